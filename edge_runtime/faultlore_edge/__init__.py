@@ -1,0 +1,1 @@
+"""The gateway: diagnoses live feeds from an export and learns from experts, without torch."""

@@ -1,0 +1,1 @@
+"""The engine. Nothing here reads a file, a socket or a clock."""

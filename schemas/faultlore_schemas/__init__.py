@@ -1,0 +1,1 @@
+"""The files and messages that the trainer, the gateway and users share."""

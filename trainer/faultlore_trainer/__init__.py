@@ -1,0 +1,1 @@
+"""The centre: reads recordings, trains exports and back-tests them."""

@@ -1,0 +1,1 @@
+"""One module per command of the `train` extra, each with `add_arguments` and `run`."""
