@@ -1,0 +1,1 @@
+"""Coalitional Bayesian autoencoders (Yong and Brintrup): the networks and the metrics."""
