@@ -1,0 +1,1 @@
+"""The default recipe: features, memory and settings chosen on held-out data."""
