@@ -1,6 +1,6 @@
 """How faults are matched."""
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from faultlore_schemas.base import Strict
 
@@ -25,7 +25,7 @@ class Validation(Strict):
     unseen_accuracy: float | None = None
     """Held-out faults named rightly from their description, among `unseen_choices` unseen ones."""
     unseen_choices: int = 0
-    accuracy_by_fault: dict[str, float] = {}
+    accuracy_by_fault: dict[str, float] = Field(default_factory=dict)
     confused: tuple[tuple[str, str], ...] = ()
     """Pairs of faults that cannot be told apart."""
     unlearned: tuple[str, ...] = ()
