@@ -1,0 +1,94 @@
+"""Episodes: one event when an alarm begins, one for each lasting change of mind, one at its end."""
+
+from typing import Literal
+
+from faultlore_schemas.names import UNKNOWN
+from faultlore_schemas.results import Event, Result
+
+SHOWS_FROM_SCORE = 3.0
+SENSORS_NAMED = 3
+NEAR_TIE = 0.5
+"""A runner-up with at least this share of the winner's probability is named too."""
+
+Verdict = tuple[str, str | None]
+"""The fault, and the suspect sensor if any."""
+
+
+def listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def sentence(result: Result) -> str:
+    """What a technician should do about a result with the alarm on."""
+    fault, suspect, sensors = result["fault"], result["suspect"], result["sensors"]
+    if fault == UNKNOWN and suspect:
+        status = result["unusable"].get(suspect, "at odds with the others").replace("_", " ")
+        return f"Sensor {suspect} is {status}: check the instrument and its wiring."
+    showing = [s["name"] for s in sensors if (s["score"] or 0) >= SHOWS_FROM_SCORE]
+    names = showing[:SENSORS_NAMED] or [s["name"] for s in sensors[:1]]
+    where = f"start with the equipment at {listed(names)}"
+    if fault == UNKNOWN:
+        return f"Something is wrong that fits no described fault: {where}."
+    best, *others = result["ranking"]
+    close = [o["fault"] for o in others[:1] if o["probability"] >= NEAR_TIE * best["probability"]]
+    doubt = "" if best["seen"] else " (from its description alone)"
+    return f"This looks like {' or else '.join([best['fault'] + doubt, *close])}: {where}."
+
+
+class Episodes:
+    """A new diagnosis is announced once it has held for `settle` steps.
+
+    Windows pass through mixed states while a fault fades, so giving up a name for "unknown" must
+    outlast a whole window as well.
+    """
+
+    def __init__(self, window: int) -> None:
+        self._window = window
+        self._settle = max(3, window // 4)
+        self.open: Event | None = None
+        """The newest event of the episode that is under way."""
+        self._candidate: Verdict | None = None
+        self._held = 0
+
+    def observe(self, result: Result, beyond_limit: bool) -> Event | None:
+        if self.open is None:
+            return self._announce("began", result) if result["alarm"] else None
+        if not result["alarm"]:
+            return self._end(self.open, result)
+        verdict = (result["fault"] or UNKNOWN, result["suspect"])
+        if not beyond_limit or verdict == (self.open["fault"], self.open["suspect"]):
+            self._candidate = None
+            return None
+        self._held = self._held + 1 if verdict == self._candidate else 1
+        self._candidate = verdict
+        needed = self._settle + (self._window if verdict[0] == UNKNOWN else 0)
+        return self._announce("changed", result) if self._held >= needed else None
+
+    def _announce(self, kind: Literal["began", "changed"], result: Result) -> Event:
+        self._candidate = None
+        self.open = {
+            "kind": kind,
+            "time": result["time"],
+            "since": self.open["since"] if self.open else result["time"],
+            "fault": result["fault"] or UNKNOWN,
+            "cause": result["cause"],
+            "suspect": result["suspect"],
+            "ranking": result["ranking"],
+            "sensors": result["sensors"],
+            "message": sentence(result),
+            "export": result["export"],
+            "knowledge": result["knowledge"],
+        }
+        return self.open
+
+    def _end(self, last: Event, result: Result) -> Event:
+        self.open = None
+        why = "the machine stopped" if result["state"] == "off" else "readings are back to normal"
+        return {
+            **last,
+            "kind": "ended",
+            "time": result["time"],
+            "message": f"The alarm ({last['fault']}) ended because {why}: confirm what it was.",
+            "export": result["export"],
+            "knowledge": result["knowledge"],
+        }
