@@ -1,0 +1,1 @@
+"""The gateway process: assets, their connections, and the commands that they obey."""

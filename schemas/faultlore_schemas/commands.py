@@ -1,0 +1,208 @@
+"""Commands to a gateway, and its replies."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from faultlore_schemas.base import Strict
+from faultlore_schemas.lessons import Lesson, SheetEdit
+from faultlore_schemas.sheet import FaultSheet
+
+KEY_PREFIX = "ed25519:"
+CHUNK_BYTES = 48 * 1024
+"""With base64 and its envelope a chunk stays under 128 kB, the tightest common broker limit."""
+
+PublicKey = Annotated[str, Field(pattern=f"^{KEY_PREFIX}[0-9a-f]{{64}}$")]
+Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+"""SHA-256, in hexadecimal."""
+Nanoseconds = Annotated[int, Field(gt=-(2**63), lt=2**63)]
+LessonNumber = Annotated[int, Field(gt=0, lt=2**63)]
+Permission = Literal["teach", "deploy", "keys"]
+
+
+class Grant(Strict):
+    """A key that a gateway obeys. Any such key may also read."""
+
+    key: PublicKey
+    name: str = Field(max_length=100)
+    may: tuple[Permission, ...]
+
+
+class Hello(Strict):
+    """Asks for a ticket and nothing else."""
+
+    do: Literal["hello"] = "hello"
+
+
+class Look(Strict):
+    """Answered with a View."""
+
+    do: Literal["look"] = "look"
+
+
+class ReadHistory(Strict):
+    """Answered with a Journal."""
+
+    do: Literal["history"] = "history"
+    last: int = Field(gt=0, lt=2**63)
+
+
+class ReadLessons(Strict):
+    """Answered with Lessons."""
+
+    do: Literal["lessons"] = "lessons"
+
+
+class ReadSamples(Strict):
+    """Answered with a confirmation's samples: an .npz file in base64."""
+
+    do: Literal["samples"] = "samples"
+    lesson: LessonNumber
+
+
+class Teach(Strict):
+    do: Literal["teach"] = "teach"
+    edit: SheetEdit
+    sheet_digest: Digest
+    """Of the sheet that the expert compared with. If it has changed since, that is a conflict."""
+    overrule: bool = False
+    """Whether the edit may change what was taught under another key."""
+
+
+class Confirm(Strict):
+    do: Literal["confirm"] = "confirm"
+    fault: str = Field(max_length=500)
+    start: Nanoseconds
+    end: Nanoseconds
+
+
+class Undo(Strict):
+    do: Literal["undo"] = "undo"
+    lesson: LessonNumber | None = None
+    """None for the newest."""
+
+
+class Offer(Strict):
+    """Announces an upload. Answered with Wanted."""
+
+    do: Literal["offer"] = "offer"
+    chunks: tuple[Digest, ...]
+
+
+class Put(Strict):
+    do: Literal["put"] = "put"
+    chunk: str
+    """In base64."""
+
+
+class Uploaded(Strict):
+    """Stands for an action too large for one message: these chunks hold its JSON."""
+
+    do: Literal["uploaded"] = "uploaded"
+    chunks: tuple[Digest, ...]
+
+
+class Deploy(Strict):
+    """Serve the export whose zip file these chunks hold."""
+
+    do: Literal["deploy"] = "deploy"
+    chunks: tuple[Digest, ...]
+
+
+class Rollback(Strict):
+    do: Literal["rollback"] = "rollback"
+
+
+class AddKey(Strict):
+    do: Literal["add_key"] = "add_key"
+    grant: Grant
+
+
+class RevokeKey(Strict):
+    do: Literal["revoke_key"] = "revoke_key"
+    key: str
+    """The key, or its name."""
+
+
+Reading = Hello | Look | ReadHistory | ReadLessons | ReadSamples
+Changing = Teach | Confirm | Undo | Deploy | Rollback | AddKey | RevokeKey
+Action = Annotated[Reading | Changing | Offer | Put | Uploaded, Field(discriminator="do")]
+
+
+class Command(Strict):
+    id: str = Field(pattern="^[0-9a-f]{32}$")
+    """Random, and the same when the command is sent again: a gateway applies an id once."""
+    asset: str
+    ticket: str = Field(max_length=100)
+    """From a recent reply. It proves that the command is fresh, whatever the clocks say."""
+    user: str = Field(max_length=200)
+    action: Action
+
+
+class Signed(Strict):
+    """What is published on an asset's command topic."""
+
+    command: str
+    """A Command as JSON text: the exact bytes that were signed."""
+    key: PublicKey
+    signature: str
+
+
+Outcome = Literal["done", "repeat", "working", "stale", "refused"]
+
+
+class Reply(Strict):
+    id: str | None
+    """None when the command could not be read."""
+    outcome: Outcome
+    """`repeat`: it was applied before, and not again. `stale`: its ticket is out of date."""
+    message: str = ""
+    warnings: tuple[str, ...] = ()
+    ticket: str
+    data: str = ""
+    """What was asked for. Long data is spread over `parts` replies."""
+    part: int = 0
+    parts: int = 1
+
+
+class View(Strict):
+    """What a gateway knows of one asset."""
+
+    export: str
+    knowledge: int
+    sheet: FaultSheet
+    sheet_digest: Digest
+    seen: tuple[str, ...]
+    sensors: tuple[str, ...]
+    keys: tuple[Grant, ...]
+
+
+class Entry(Strict):
+    """One line of an asset's history."""
+
+    time: str
+    """By the gateway's clock."""
+    who: str
+    action: str
+    summary: str
+    lesson: int | None = None
+    undone: bool = False
+
+
+class Journal(Strict):
+    entries: tuple[Entry, ...]
+
+
+class Lessons(Strict):
+    """The lessons that stand, oldest first, and the sheet that they have led to."""
+
+    asset: str
+    export: str
+    sheet: FaultSheet
+    lessons: tuple[Lesson, ...]
+
+
+class Wanted(Strict):
+    """The offered chunks that the gateway lacks."""
+
+    chunks: tuple[Digest, ...]
