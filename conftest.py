@@ -1,0 +1,14 @@
+"""`--no-skips` lets CI insist that the broker, browser and data tests really ran."""
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail the run if any test is skipped")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--no-skips") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nfailing: tests were skipped under --no-skips")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
