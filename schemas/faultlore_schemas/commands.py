@@ -82,14 +82,9 @@ class Undo(Strict):
     """None for the newest."""
 
 
-class Offer(Strict):
-    """Announces an upload. Answered with Wanted."""
-
-    do: Literal["offer"] = "offer"
-    chunks: tuple[Digest, ...]
-
-
 class Put(Strict):
+    """One of the chunks that an `incomplete` reply asked for."""
+
     do: Literal["put"] = "put"
     chunk: str
     """In base64."""
@@ -106,6 +101,8 @@ class Deploy(Strict):
     """Serve the export whose zip file these chunks hold."""
 
     do: Literal["deploy"] = "deploy"
+    export: str = Field(pattern="^[0-9a-f]+$", max_length=64)
+    """Its id. A gateway that already holds it needs no chunk."""
     chunks: tuple[Digest, ...]
 
 
@@ -126,7 +123,7 @@ class RevokeKey(Strict):
 
 Reading = Hello | Look | ReadHistory | ReadLessons | ReadSamples
 Changing = Teach | Confirm | Undo | Deploy | Rollback | AddKey | RevokeKey
-Action = Annotated[Reading | Changing | Offer | Put | Uploaded, Field(discriminator="do")]
+Action = Annotated[Reading | Changing | Put | Uploaded, Field(discriminator="do")]
 
 
 class Command(Strict):
@@ -148,14 +145,15 @@ class Signed(Strict):
     signature: str
 
 
-Outcome = Literal["done", "repeat", "working", "stale", "refused"]
+Outcome = Literal["done", "repeat", "working", "incomplete", "stale", "refused"]
 
 
 class Reply(Strict):
     id: str | None
     """None when the command could not be read."""
     outcome: Outcome
-    """`repeat`: it was applied before, and not again. `stale`: its ticket is out of date."""
+    """`repeat`: it was applied before, and not again. `incomplete`: put the chunks in `data`
+    (a Wanted), then send it again. `stale`: its ticket is out of date."""
     message: str = ""
     warnings: tuple[str, ...] = ()
     ticket: str
@@ -203,6 +201,6 @@ class Lessons(Strict):
 
 
 class Wanted(Strict):
-    """The offered chunks that the gateway lacks."""
+    """The chunks that the gateway lacks."""
 
     chunks: tuple[Digest, ...]

@@ -46,7 +46,8 @@ class Confirmation(Strict):
 
 
 class Lesson(Strict):
-    id: str
+    id: str = Field(pattern="^[0-9a-f]{32}$")
+    """That of the command which brought it."""
     number: int
     """The knowledge version that this lesson brought about."""
     key: str
