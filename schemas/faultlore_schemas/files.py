@@ -1,7 +1,58 @@
 """How recordings are read."""
 
+from typing import Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, field_validator
+
 from faultlore_schemas.base import Strict
+
+DateOrder = Literal["day-first", "month-first", "year-first"]
+TimeUnit = Literal["h", "min", "s", "ms", "us", "ns", "excel"]
 
 
 class FileOptions(Strict):
-    """The [files] table of plant.toml."""
+    """The [files] table of plant.toml. A setting is needed only where a file cannot tell."""
+
+    timezone: str = Field("UTC", description="zone of times that name none, e.g. Europe/Berlin")
+    date_order: DateOrder | None = Field(None, description="day-first, month-first or year-first")
+    time_unit: TimeUnit | None = Field(None, description="h, min, s, ms, us, ns or excel (days)")
+    time_column: str | None = Field(None, description="the column that holds the times")
+    tag_column: str | None = Field(None, description="a long table's column of sensor names")
+    value_column: str | None = Field(None, description="a long table's column of values")
+    decimal: Literal[".", ","] | None = Field(None, description="the decimal mark")
+    separator: str | None = Field(None, pattern='^[\t -!#-~]$', description="between cells")
+    encoding: str | None = Field(None, description="of text files, e.g. cp1251")
+    worksheet: str | None = Field(None, description="the worksheet that holds a recording")
+    good_quality: tuple[int | str, ...] = ()
+    """The quality codes that mean good."""
+    rename: dict[str, str] = {}
+    """A column or tag, to the name of its sensor."""
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            if name != "UTC":
+                ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone such as Europe/Berlin") from None
+        return name
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"{name!r} is not an encoding such as utf-8 or cp1251") from None
+        return name
+
+
+def setting(key: str, example: str) -> str:
+    """How a message tells the user to settle a question.
+
+    >>> setting("decimal", '","')
+    'set decimal = "," under [files] in plant.toml'
+    """
+    return f"set {key} = {example} under [files] in plant.toml"

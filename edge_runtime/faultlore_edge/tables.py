@@ -1,0 +1,181 @@
+"""Rows of text from CSV files and workbooks, and back to CSV."""
+
+import csv
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, time
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+import chardet
+
+from faultlore_schemas.errors import FaultloreError, blaming
+from faultlore_schemas.files import FileOptions, setting
+from faultlore_schemas.names import name_key
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+ENCODING_SAMPLE_BYTES = 1 << 22
+SEPARATORS = ",;\t|"
+SEPARATOR_SAMPLE_LINES = 40
+MAX_SMALL_TABLE_BYTES = 1 << 25
+"""For fault sheets and labels, which are read whole."""
+
+# What a spreadsheet would run as a formula, or we would skip as a comment.
+_NEEDS_GUARD = re.compile(r"'*([=+\-@]|#(\s|$))")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def problem(path: Path, line: int, cause: str) -> FaultloreError:
+    return FaultloreError(f"{path}, line {line}: {cause}")
+
+
+def listed(names: Collection[str], most: int = 6) -> str:
+    """The first few names, for a message.
+
+    >>> listed(["a", "b", "c"], most=2)
+    "'a', 'b' and 1 more"
+    """
+    shown = ", ".join(repr(name[:60]) for name in islice(names, most))
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in WORKBOOKS
+
+
+def is_comment(cell: str) -> bool:
+    """A comment starts with "# ", which leaves names such as "#2 pump" free."""
+    return cell.split(maxsplit=1)[:1] == ["#"]
+
+
+@contextmanager
+def open_text(path: Path, options: FileOptions) -> Iterator[TextIO]:
+    with blaming(path):
+        with path.open("rb") as file:
+            sample = file.read(ENCODING_SAMPLE_BYTES)
+        found = chardet.detect(sample, max_bytes=len(sample) or 1, include_encodings=ENCODINGS)
+        encoding = options.encoding or found["encoding"]
+        if encoding is None:
+            raise FaultloreError(f"{path}: not a text table; save it as CSV or xlsx")
+        try:
+            with path.open(encoding=encoding) as text:
+                yield text
+        except UnicodeError as error:
+            advice = setting("encoding", '"cp1252" (or whichever it is)')
+            raise FaultloreError(f"{path}: not {encoding} text throughout; {advice}") from error
+
+
+def separator_of(text: TextIO, options: FileOptions) -> str:
+    """What parts the cells of a file, which is left at its start."""
+    lines = [text.readline(1 << 20) for _ in range(SEPARATOR_SAMPLE_LINES)]
+    text.seek(0)
+    sample = "".join(line for line in lines if line.strip() and not is_comment(line))
+    possible = [mark for mark in SEPARATORS if mark in sample]
+    if options.separator or len(possible) < 2:
+        return options.separator or "".join(possible) or ","
+    from clevercsv import Detector  # slow to import, and most files leave nothing to ask it
+
+    dialect = Detector().detect(sample, delimiters=possible)
+    return (dialect and dialect.delimiter) or possible[0]
+
+
+def split_rows(path: Path, lines: Iterable[str], separator: str, before: int = 0) -> Iterator[Row]:
+    """The rows that hold anything, with their cells stripped. `before` lines came earlier."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = before + 1
+    try:
+        for raw in reader:
+            cells = [cell.strip() for cell in raw]
+            if any(cells):
+                yield Row(line, cells)
+            line = before + reader.line_num + 1
+    except csv.Error as error:
+        raise problem(path, line, f"a quotation mark is out of place ({error})") from error
+
+
+def worksheets(path: Path) -> dict[str, list[Row]]:
+    """The rows that hold anything, for each visible worksheet."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    found = {}
+    with blaming(f"{path}: cannot be read as a workbook", CalamineError), path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+        for about in book.sheets_metadata:
+            if about.visible == SheetVisibleEnum.Visible:
+                sheet = book.get_sheet_by_name(about.name)
+                grid = [[*map(_cell_text, row)] for row in sheet.to_python(skip_empty_area=False)]
+                for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+                    for cells in grid[top + 1 : bottom + 1]:
+                        cells[left : left + 1] = grid[top][left : left + 1]
+                found[about.name] = [Row(i, cells) for i, cells in enumerate(grid, 1) if any(cells)]
+    return found
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return value.isoformat() if isinstance(value, date | time) else str(value).strip()
+
+
+def read_small_table(path: Path, options: FileOptions, needed: Sequence[str]) -> tuple[Row, list[Row]]:
+    """The header, which is the first row with the `needed` columns, and the rows under it."""
+    with blaming(path):
+        if path.stat().st_size > MAX_SMALL_TABLE_BYTES:
+            raise FaultloreError(f"{path}: larger than the limit of {MAX_SMALL_TABLE_BYTES >> 20} MB")
+    if is_workbook(path):
+        pages = list(worksheets(path).values())
+    else:
+        with open_text(path, options) as text:
+            separator = separator_of(text, options)
+            lines = ("\n" if is_comment(line) else line for line in text)
+            pages = [list(split_rows(path, lines, separator))]
+    for page in pages:
+        rows = [Row(n, [*map(_unguarded, cells)]) for n, cells in page if not is_comment(cells[0])]
+        for i, header in enumerate(rows):
+            if set(needed) <= {name_key(cell) for cell in header.cells}:
+                check_distinct(path, header.line, header.cells)
+                return header, [_fitted(path, header, row) for row in rows[i + 1 :]]
+    first = next((row.cells for page in pages for row in page), None)
+    found = f"its first row has {listed(first)}" if first else "the file is empty"
+    raise FaultloreError(f"{path}: needs a header row with {listed(needed)}, but {found}")
+
+
+def check_distinct(path: Path, line: int, names: Iterable[str]) -> None:
+    seen = set()
+    for name in filter(None, names):
+        if name_key(name) in seen:
+            raise problem(path, line, f"two columns are named {name!r}")
+        seen.add(name_key(name))
+
+
+def _fitted(path: Path, header: Row, row: Row) -> Row:
+    """`row` at the header's width."""
+    width = len(header.cells)
+    if any(row.cells[width:]):
+        cause = f"{len(row.cells)} cells under a header of {width}; put quotes around text"
+        raise problem(path, row.line, f"{cause} that holds the separator")
+    return Row(row.line, (row.cells + [""] * width)[:width])
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell) else cell
+
+
+def write_rows(path: Path, rows: Iterable[Sequence[str]], comments: Iterable[str] = ()) -> None:
+    """A CSV file in which text stays text for a spreadsheet, and for `read_small_table` too."""
+    guarded = [[f"'{c}" if _NEEDS_GUARD.match(c) else c for c in map(str.strip, row)] for row in rows]
+    # Quotes tell other separators in the text from the real one.
+    mixed = any(mark in cell for row in guarded for cell in row for mark in SEPARATORS)
+    # Excel takes a file for UTF-8 only if it has a byte-order mark.
+    plain = all(cell.isascii() for row in guarded for cell in row)
+    with blaming(path), path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file:
+        quoting = csv.QUOTE_ALL if mixed else csv.QUOTE_MINIMAL
+        csv.writer(file, lineterminator="\n", quoting=quoting).writerows(guarded)
+        file.writelines(f"# {comment}\n" for comment in comments)

@@ -1,0 +1,1 @@
+"""Reading recordings and labels as plants save them."""
