@@ -136,14 +136,16 @@ class Link:
             if isinstance(stream := self._client.socket(), socket.socket):
                 stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         except ssl.SSLCertVerificationError as error:
-            self._fail(f"its certificate is not trusted: {error.verify_message}", refused=True)
+            self._fail(self._options.why_untrusted(error), refused=True)
+        except (ssl.SSLError, ConnectionResetError) as error:
+            self._fail(self._options.why_no_handshake(error))
         except (OSError, UnicodeError) as error:
             self._fail(f"cannot connect: {error}")
 
     def _notice_tls_alert(self, _client: object, _data: object, _level: int, text: str) -> None:
         # Under TLS 1.3 a client certificate is refused after the handshake, and paho only logs it.
         if "ALERT" in text:
-            self._fail(f"it refused the client certificate ({text})", refused=True)
+            self._fail(self._options.why_hung_up(), refused=True)
 
     def _connected(
         self, _c: object, _d: object, _f: object, reason: ReasonCode, _p: object
@@ -152,7 +154,7 @@ class Link:
         if reason == "Server unavailable":
             self._fail("it is not taking connections")
         elif reason.is_failure:
-            self._fail(f"it refused the user name or password ({reason})", refused=True)
+            self._fail(self._options.why_no_login(), refused=True)
         elif self._subscriptions:
             self._client.subscribe([(topic, 1) for topic in self._subscriptions])
         else:
@@ -178,7 +180,7 @@ class Link:
         if self.ready:
             self._fail("the connection was lost")
         elif not self.problem:
-            self._fail("it hung up; check mqtt:// against mqtts://, and the client certificate")
+            self._fail(self._options.why_hung_up())
 
     def _fail(self, cause: str, *, refused: bool = False) -> None:
         self.ready, self.refused = False, refused
