@@ -1,5 +1,7 @@
 """The one engine behind `score`, `report` and `run`: steps in, results and events out."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from faultlore_edge.core.alarms import Alarm
@@ -24,6 +26,8 @@ class Engine:
     def __init__(self, model: Model, knowledge: Knowledge, top: int = DEFAULT_TOP) -> None:
         self.model = model
         self.knowledge = knowledge
+        self.on_scores: Callable[[Floats], None] | None = None
+        """Is given every sensor's score, in order, for the results that have `sensors`."""
         self._top = top
         self._segmenter = Segmenter()
         self._episodes = Episodes(model.window)
@@ -136,6 +140,8 @@ class Engine:
         detector, alarm = self._detection
         names = self.model.layout.names
         found = detector.detect(sequence, status)
+        if self.on_scores:
+            self.on_scores(found.scores)
         levels = np.where(matches.excused, 0.0, found.level)
         scores = sensor_scores(names, found, status, self._top)
         steps = zip(results, alarm.update(levels).tolist(), found.suspect.tolist(), strict=True)
