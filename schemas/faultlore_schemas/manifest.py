@@ -43,6 +43,8 @@ class Manifest(Strict):
     validation: Validation
     lessons: tuple[str, ...] = ()
     """Ids of gateway lessons that this export has already learned."""
+    stretches: dict[str, str] = {}
+    """The fingerprint and label of each recorded stretch that it learned, so none counts twice."""
     keys: tuple[str, ...] = ()
     """Public keys that a new state folder starts by trusting."""
     files: dict[ExportPath, str] = {}

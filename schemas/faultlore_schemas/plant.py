@@ -17,8 +17,8 @@ Recipe = Literal["default", "bdmaff"]
 class TrainOptions(Strict):
     recipe: Recipe = "default"
     seed: NonNegativeInt = Field(default=0, lt=2**32)
-    device: str = "cpu"
-    """A torch device such as "cuda". Only on "cpu" does a seed fix the export byte for byte."""
+    device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    """Only on "cpu" does a seed fix the export byte for byte."""
     autoencoder: AutoencoderOptions = AutoencoderOptions()
     bdmaff: BdmaffOptions = BdmaffOptions()
 
@@ -30,6 +30,8 @@ class Plant(Strict):
     healthy: tuple[str, ...] = ()
     labels: str | None = None
     faults: str | None = None
+    lessons: tuple[str, ...] = ()
+    """Folders that `faultlore pull` wrote."""
     ignore: tuple[str, ...] = ()
     files: FileOptions = FileOptions()
     intake: IntakeOptions = IntakeOptions()

@@ -1,13 +1,14 @@
 """From labelled recordings to a training set, through the gateway's own grid and windows."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from faultlore_edge.core.arrays import Floats
 from faultlore_edge.core.layout import Layout
+from faultlore_edge.core.steps import Steps
 from faultlore_edge.core.windows import Phase, Segmenter, equal_runs, trusted
 from faultlore_schemas.intake import IntakeSettings
 from faultlore_schemas.names import HEALTHY
@@ -31,7 +32,7 @@ def training_set(
     pieces = [
         piece
         for source in thinned(sources, layout.frame_width)
-        for piece in labelled_runs(layout, intake, source)
+        for piece in recorded_runs(layout, intake, source)
     ]
     healthy = [piece.frames[piece.onset :] for piece in pieces if piece.fault == HEALTHY]
     episodes = [piece for piece in pieces if piece.fault != HEALTHY]
@@ -56,16 +57,22 @@ def thinned(sources: Sequence[Source], width: int) -> list[Source]:
     return [replace(s, stretches=[b for x in s.stretches for b in blocks(x)]) for s in sources]
 
 
-def labelled_runs(layout: Layout, intake: IntakeSettings, source: Source) -> Iterator[Episode]:
+def recorded_runs(layout: Layout, intake: IntakeSettings, source: Source) -> Iterator[Episode]:
+    batches = recording_steps(layout, intake, source.recording)
+    return labelled_runs(layout, batches, source.stretches, len(source.recording))
+
+
+def labelled_runs(
+    layout: Layout, batches: Iterable[Steps], stretches: Sequence[Stretch], rows: int
+) -> Iterator[Episode]:
     """Each labelled stretch, healthy ones too, split wherever the engine would start again."""
-    rows = source.recording.rows
-    stretch_of_row = np.full(rows.max() + 1, -1)
-    for number, stretch in enumerate(source.stretches):
-        stretch_of_row[rows[stretch.start : stretch.stop]] = number
+    stretch_of_row = np.full(rows, -1)
+    for number, stretch in enumerate(stretches):
+        stretch_of_row[stretch.start : stretch.stop] = number
     runs: list[tuple[str, list[Floats]]] = []
     segmenter = Segmenter()
     current, recent = -1, np.empty((0, layout.frame_width))
-    for steps in recording_steps(layout, intake, source.recording):
+    for steps in batches:
         for phase, span, fresh in segmenter.split(steps):
             if phase is not Phase.LIVE:
                 continue
@@ -78,7 +85,7 @@ def labelled_runs(layout: Layout, intake: IntakeSettings, source: Source) -> Ite
                 previous, current = current, int(numbers[part.start])
                 if current >= 0:
                     if current != previous:
-                        runs.append((source.stretches[current].fault, [recent]))
+                        runs.append((stretches[current].fault, [recent]))
                     runs[-1][1].append(frames[part].copy())
                 if not layout.cyclic:
                     recent = np.concatenate([recent, frames[part][-LEAD_IN:]])[-LEAD_IN:]
