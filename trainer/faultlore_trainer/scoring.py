@@ -8,9 +8,11 @@ from faultlore_edge.core.knowledge import Knowledge
 from faultlore_edge.core.model import BLOCK
 from faultlore_edge.export import Export
 from faultlore_edge.learning.teaching import taught
+from faultlore_edge.sheets import read_sheet, sheet_warnings
 from faultlore_schemas.results import Event, Result
 from faultlore_schemas.sheet import FaultSheet
 from faultlore_trainer.intake import recording_steps
+from faultlore_trainer.progress import log
 from faultlore_trainer.recordings.reader import read_recording
 from faultlore_trainer.recordings.recording import Recording
 
@@ -25,6 +27,16 @@ def knowing_sheet(export: Export, sheet: FaultSheet) -> Knowledge:
     trained = export.knowledge
     merged = taught(trained.sheet, sheet)
     return export.knowing(merged, trained.memory, int(merged != trained.sheet))
+
+
+def knowing_sheet_file(export: Export, path: Path | None) -> Knowledge:
+    """`--faults`: the same for a file, with a warning for what in it will not work."""
+    if path is None:
+        return export.knowledge
+    knowledge = knowing_sheet(export, read_sheet(path, export.manifest.reading))
+    for warning in sheet_warnings(knowledge.sheet, knowledge.memory.seen, export.layout.names):
+        log.warning("%s: %s", path, warning)
+    return knowledge
 
 
 def score_recording(

@@ -4,14 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
-from faultlore_edge.sheets import read_sheet, sheet_warnings
-
 from faultlore_edge.core.engine import DEFAULT_TOP
 from faultlore_edge.core.results import to_json
 from faultlore_edge.export import Export
 from faultlore_schemas.errors import FaultloreError
-from faultlore_trainer.progress import log
-from faultlore_trainer.scoring import knowing_sheet, read_for, score_recording
+from faultlore_trainer.scoring import knowing_sheet_file, read_for, score_recording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,11 +26,7 @@ def run(args: argparse.Namespace) -> None:
     if args.top < 1:
         raise FaultloreError(f"--top must be 1 or more, not {args.top}")
     export = Export.open(args.export)
-    knowledge = export.knowledge
-    if args.faults:
-        knowledge = knowing_sheet(export, read_sheet(args.faults, export.manifest.reading))
-        for warning in sheet_warnings(knowledge.sheet, knowledge.memory.seen, export.layout.names):
-            log.warning("%s: %s", args.faults, warning)
+    knowledge = knowing_sheet_file(export, args.faults)
     for path in args.files:
         recording = read_for(export, path)
         for results, events in score_recording(export, recording, knowledge, args.top):
