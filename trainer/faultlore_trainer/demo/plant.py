@@ -1,11 +1,20 @@
 """The rig's history and fault sheet, written out as a user would bring them."""
 
+from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 
 from faultlore_edge.sheets import write_sheet
 from faultlore_schemas.sheet import NO, YES, Behaviour, Description, FaultSheet, Sign
-from faultlore_trainer.demo.rig import FAULTS, START_NS, STEP_NS, simulate, write_recording
+from faultlore_trainer.demo.rig import (
+    FAULTS,
+    START_NS,
+    STEP_NS,
+    Injection,
+    simulate,
+    simulate_schedule,
+    write_recording,
+)
 
 ASSET = "demo-rig"
 DESCRIBED_ONLY = "pipe leak"
@@ -21,6 +30,14 @@ EPISODES = ((0.92, 1.2), (1.0, 1.0), (1.08, 0.7))
 HOUR_NS = 3600 * STEP_NS
 FIRST_SEED = 1000
 """Smaller seeds are left for runs that training has not seen."""
+SHIFT_STEPS = 4 * 3600
+SHIFT = (
+    Injection("worn bearing", 1500, 2700, 0.8),
+    Injection("clogged strainer", 4400, 5300),
+    Injection(DESCRIBED_ONLY, 7000, 8100),
+    Injection("fouled cooler", 9600, 10800, 0.9),
+    Injection(UNDESCRIBED, 12300, 13200),
+)
 
 ATTRIBUTES = (
     "less flow",
@@ -117,15 +134,29 @@ def write_plant(folder: Path) -> Path:
 
     for i, load in enumerate(HEALTHY_LOADS, 1):
         record(f"healthy-{i}.csv", HEALTHY_STEPS, None, load, 0.0)
-    labels = ["file,start,end,fault"]
+    labels = []
     for fault in SEEN:
         for i, (load, severity) in enumerate(EPISODES, 1):
             name = f"{fault.replace(' ', '-')}-{i}.csv"
             record(name, EPISODE_STEPS, fault, load, severity)
-            labels.append(f"{name},{ONSET},,{fault}")
-    (folder / "labels.csv").write_text("\n".join(labels) + "\n", encoding="utf-8")
+            labels.append((name, ONSET, "", fault))
+    write_labels(folder / "labels.csv", labels)
     write_sheet(FIRST_SHEET, folder / "faults.csv")
     write_sheet(FULL_SHEET, folder / "faults-full.csv")
     plant = folder / "plant.toml"
     plant.write_text(PLANT_TOML, encoding="utf-8")
     return plant
+
+
+def write_shift(folder: Path) -> Path:
+    """Write shift.csv, four hours that training does not see, and shift-labels.csv for it."""
+    path = write_recording(folder / "shift.csv", simulate_schedule(SHIFT_STEPS, SHIFT))
+    write_labels(
+        folder / "shift-labels.csv", [(path.name, x.start, x.stop - 1, x.fault) for x in SHIFT]
+    )
+    return path
+
+
+def write_labels(path: Path, rows: Iterable[tuple[str, int, int | str, str]]) -> None:
+    lines = [",".join(map(str, row)) for row in [("file", "start", "end", "fault"), *rows]]
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")

@@ -1,0 +1,125 @@
+"""The back-test page: the gateway's engine on recordings, against their labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+from functools import partial
+from heapq import nlargest
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from faultlore_edge.core.engine import Engine
+from faultlore_edge.core.events import sentence
+from faultlore_edge.core.knowledge import Knowledge
+from faultlore_edge.export import Export
+from faultlore_edge.overview import duration
+from faultlore_trainer.progress import progress
+from faultlore_trainer.recordings.labels import Label
+from faultlore_trainer.report.drawing import house_style, moment
+from faultlore_trainer.report.pages import Matrix, number, write_page
+from faultlore_trainer.report.peaks import Peaks
+from faultlore_trainer.report.tally import Tally
+from faultlore_trainer.report.timeline import Timeline
+from faultlore_trainer.report.traces import add_traces, traces_chart
+from faultlore_trainer.report.track import Track, follow
+from faultlore_trainer.report.truth import Vocabulary, row_truth
+from faultlore_trainer.scoring import read_for
+
+SENSORS_AT_A_GLANCE = 30
+MOST_EPISODES_LISTED = 5000
+DAY_SECONDS = 86400
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Steps in the plant's own terms. Without times, they are rows."""
+
+    step_seconds: float | None
+    zone: tzinfo
+
+    def at(self, track: Track, step: int) -> str:
+        if not track.timed:
+            return f"row {track.rows[step]}"
+        return f"{moment(int(track.times[step]), self.zone):%Y-%m-%d %H:%M:%S}"
+
+    def lasting(self, steps: float) -> str:
+        return duration(steps * self.step_seconds) if self.step_seconds else f"{steps:,.0f} rows"
+
+    @property
+    def period(self) -> str:
+        return "day" if self.step_seconds else "1,000 rows"
+
+    def rate(self, count: int, steps: int) -> str:
+        period = DAY_SECONDS / self.step_seconds if self.step_seconds else 1000
+        return number(count * period / steps if steps else None)
+
+
+def write_backtest_page(
+    export: Export,
+    knowledge: Knowledge,
+    files: Sequence[Path],
+    labels: Sequence[Label],
+    out: Path,
+    most_drawn: int,
+) -> Tally:
+    """One recording is in memory at a time. The `most_drawn` longest episodes get charts."""
+    layout, options = export.layout, export.manifest.reading
+    vocabulary = Vocabulary(knowledge.matcher.faults, (label.fault for label in labels))
+    peaks = Peaks(len(layout))
+    tracks: list[Track] = []
+    grades = []
+    for path in progress(files, "scoring the recordings"):
+        recording = read_for(export, path).arranged(layout)
+        truth = row_truth(recording, labels, vocabulary, options)
+        offset = sum(map(len, tracks))
+        track = follow(Engine(export, knowledge), recording, truth, vocabulary, peaks, offset)
+        add_traces(export, recording, track, nlargest(most_drawn, track.episodes, key=len))
+        tracks.append(track)
+    tally = Tally(tracks, vocabulary)
+    longest = nlargest(MOST_EPISODES_LISTED, tally.outcomes, key=lambda x: len(x.episode))
+    drawn = sorted(longest[:most_drawn], key=lambda outcome: outcome.number)
+    zone = UTC if options.timezone == "UTC" else ZoneInfo(options.timezone)
+    timeline, worst = Timeline(tracks, peaks, zone), peaks.worst_first()
+    with house_style():
+        write_page(
+            "backtest.html",
+            out,
+            export=export,
+            sentence=sentence,
+            sheet=knowledge.sheet,
+            changed_sheet=knowledge.version > 0,
+            labels=labels[0].source if labels else None,
+            clock=Clock(_step_seconds(tracks), zone),
+            tracks=tracks,
+            tally=tally,
+            matrix=_matrix(tally, vocabulary),
+            listed=sorted(longest, key=lambda outcome: outcome.number),
+            drawn=drawn,
+            grades=grades,
+            timeline=timeline.diagnoses(vocabulary, drawn),
+            heat_map=partial(timeline.heat_map, layout.names),
+            worst=worst[:SENSORS_AT_A_GLANCE],
+            others=worst[SENSORS_AT_A_GLANCE:],
+            traces=partial(traces_chart, zone=zone),
+        )
+    return tally
+
+
+def _step_seconds(tracks: Sequence[Track]) -> float | None:
+    if not all(track.timed for track in tracks):
+        return None
+    gaps = np.concatenate([np.diff(track.times) for track in tracks])
+    return float(np.median(gaps)) / 1e9 if len(gaps) else None
+
+
+def _matrix(tally: Tally, vocabulary: Vocabulary) -> Matrix:
+    names = vocabulary.names
+    shares = {
+        name: {names[answer]: row[answer] / row.sum() for answer in np.flatnonzero(row)}
+        for name, row in zip(names, tally.confusion, strict=True)
+        if row.any()
+    }
+    right = [names[answer] for answer in vocabulary.right_answer]
+    return Matrix(shares, dict(zip(names, right, strict=True)))
