@@ -34,8 +34,8 @@ class GraphBuilder:
         self._graph.input.append(helper.make_tensor_value_info(name, onnx_type(dtype), shape))
         return name
 
-    def constant(self, value: ArrayLike) -> str:
-        name = f"c{len(self._graph.initializer)}"
+    def constant(self, value: ArrayLike, prefix: str = "c") -> str:
+        name = f"{prefix}{len(self._graph.initializer)}"
         self._graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
         return name
 

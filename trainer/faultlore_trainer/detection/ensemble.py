@@ -1,0 +1,82 @@
+"""Anchored ensembles of small dense autoencoders, many sensors' at a time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import hardtanh, linear
+
+from faultlore_edge.core.arrays import Floats, Ints
+from faultlore_trainer.detection.features import features
+from faultlore_trainer.detection.record import MEMBERS
+from faultlore_trainer.layers import array, repeatable, tensor
+
+ITERATIONS, BATCH = 150, 48
+LEARNING_RATE = 0.05
+ANCHOR_WEIGHT = 0.5
+"""Directions of less variance than this are left to the prior, and are not reconstructed."""
+ANCHOR_SPREAD = 0.3
+
+
+class Ensemble(NamedTuple):
+    """One sensor's fitted model. Every array from `encoder` on has a row for each member."""
+
+    motion: Floats
+    centre: Floats
+    gain: Floats
+    encoder: Floats
+    """(members, latent, features)"""
+    bias: Floats
+    """(members, latent, 1)"""
+    decoder: Floats
+    """(members, features, latent)"""
+
+
+class Member(nn.Module):
+    """One autoencoder of one sensor, from (steps, inputs) raw values to each step's NLL."""
+
+    def __init__(self, ensemble: Ensemble, member: int) -> None:
+        super().__init__()
+        self.motion, self.centre, self.gain = map(torch.tensor, ensemble[:3])
+        self.encoder, self.bias, self.decoder = (torch.tensor(w[member]) for w in ensemble[3:])
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        x = (features(inputs, self.motion) - self.centre) * self.gain
+        latent = hardtanh(linear(x, self.encoder, self.bias[:, 0]))
+        return (linear(latent, self.decoder) - x).square().sum(1) / 2
+
+
+def anchors(width: int, rng: np.random.Generator) -> list[Floats]:
+    """A draw from the prior for each member's encoder, bias and decoder."""
+    latent = int(np.clip(width // 4, 1, 8))
+    shapes = [(latent, width), (latent, 1), (width, latent)]
+    return [rng.normal(0, ANCHOR_SPREAD / np.sqrt(width), (MEMBERS, *shape)) for shape in shapes]
+
+
+def train_stacked(
+    examples: Floats, held_out: Ints, anchored: Sequence[Floats], device: str
+) -> list[Floats]:
+    """Minimise NLL + λ/2 |w − anchor|² for every member of every sensor in the same few calls.
+
+    `examples` is (sensors, count, features) in random order. `held_out`, (sensors, members, count),
+    is 1 where a member must not learn. `anchored` holds `anchors`, stacked by sensor.
+    """
+    x, heeded = tensor(examples, device).mT[:, None], 1 - tensor(held_out, device)
+    heeded /= heeded.mean(2, keepdim=True).clamp(min=1e-9)
+    priors = [tensor(anchor, device) for anchor in anchored]
+    encoder, bias, decoder = weights = [prior.clone().requires_grad_() for prior in priors]
+    batches = list(zip(x.split(BATCH, 3), heeded.split(BATCH, 2), strict=True))
+    optimiser = torch.optim.Adam(weights, fused=True)
+    with repeatable():
+        for iteration in range(ITERATIONS):
+            batch, heed = batches[iteration % len(batches)]
+            errors = decoder @ hardtanh(encoder @ batch + bias) - batch
+            nll = (errors.square().sum(2) * heed).sum() / BATCH
+            pull = sum((w - prior).square().sum() for w, prior in zip(weights, priors, strict=True))
+            optimiser.zero_grad()
+            ((nll + ANCHOR_WEIGHT * pull) / 2).backward()
+            optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - iteration / ITERATIONS)
+            optimiser.step()
+    return [array(w).astype(np.float64) for w in weights]

@@ -1,0 +1,72 @@
+"""What a sensor's autoencoder reconstructs: the shape of a window or cycle, and a few summaries.
+
+A scalar's shape is its changes from row to row, clipped, so that a single jump such as a change
+of operating mode or a glitch counts for little. Its summaries are its level, its slope and its
+roughness. A cycle's shape is the cycle less its mean, and its one summary is that mean.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from faultlore_trainer.graphs import GraphBuilder
+
+MAX_CHANGE = 3.0
+"""In usual changes."""
+MAX_READING = 1e100
+SCALAR_SUMMARIES = 3
+
+
+@dataclass(frozen=True)
+class Motion:
+    """How a scalar moves from row to row when healthy."""
+
+    drift: float
+    usual: float
+    stillness: float
+    """Roughness below this is not told apart."""
+
+
+def scalar_features(windows: Tensor, motion: Tensor) -> Tensor:
+    """(steps, window) to (steps, window + 2). `motion` holds the fields of a Motion."""
+    drift, usual, stillness = motion
+    changes = ((windows.diff() - drift) / usual).clip(-MAX_CHANGE, MAX_CHANGE)
+    level = (windows.sum(1) - windows.amax(1) - windows.amin(1)) / (windows.shape[1] - 2)
+    roughness = (changes.square().mean(1) + stillness).log()
+    return torch.column_stack([changes, level, changes.sum(1), roughness])
+
+
+def cycle_features(frames: Tensor) -> Tensor:
+    """(steps, width) to (steps, width + 1)."""
+    level = frames.mean(1, keepdim=True)
+    return torch.column_stack([frames - level, level])
+
+
+def features(inputs: Tensor, motion: Tensor) -> Tensor:
+    """`motion` is empty for a cycle."""
+    return scalar_features(inputs, motion) if len(motion) else cycle_features(inputs)
+
+
+def scalar_nodes(g: GraphBuilder, windows: str, width: int, motion: str) -> str:
+    """`scalar_features` in ONNX, for many sensors: every tensor is (sensors, values, steps)."""
+
+    def part(x: str, start: int, stop: int) -> str:
+        return g.op("Slice", x, [start], [stop], [1])
+
+    x = g.op("Clip", windows, -MAX_READING, MAX_READING)
+    drift, usual, stillness = (part(motion, field, field + 1) for field in range(3))
+    raw = g.op("Sub", part(x, 1, width), part(x, 0, -1))
+    changes = g.op("Clip", g.op("Div", g.op("Sub", raw, drift), usual), -MAX_CHANGE, MAX_CHANGE)
+    extremes = g.op("Add", g.op("ReduceMax", x, [1]), g.op("ReduceMin", x, [1]))
+    level = g.op("Div", g.op("Sub", g.op("ReduceSum", x, [1]), extremes), width - 2.0)
+    energy = g.op("ReduceMean", g.op("Mul", changes, changes), [1])
+    roughness = g.op("Log", g.op("Add", energy, stillness))
+    return g.op("Concat", changes, level, g.op("ReduceSum", changes, [1]), roughness, axis=1)
+
+
+def cycle_nodes(g: GraphBuilder, frames: str) -> str:
+    """`cycle_features` likewise."""
+    x = g.op("Clip", frames, -MAX_READING, MAX_READING)
+    level = g.op("ReduceMean", x, [1])
+    return g.op("Concat", g.op("Sub", x, level), level, axis=1)
