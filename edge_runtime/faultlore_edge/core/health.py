@@ -1,0 +1,160 @@
+"""From rows of samples to steps: held values, each sensor's status, and whether the machine runs."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from faultlore_edge.core.arrays import Bools, Codes, Floats, Ints
+from faultlore_edge.core.layout import Layout
+from faultlore_edge.core.running import LONG_AGO, Rule, RunningState
+from faultlore_edge.core.steps import Status, Steps
+from faultlore_schemas.intake import IntakeSettings
+
+LARGEST = 1e30
+"""Instruments send larger numbers only as error codes, and they would overflow the models."""
+BAD = float("inf")
+STALE = -1e300
+"""Two values that stand for a sample which its source calls bad, or stale."""
+FOREVER = 2**62
+END_STOPS = (0.0, 100.0)
+"""Where a valve, a drive or a cut-off flow comes to rest. A value that stays there is not stuck."""
+TRIP_SENSORS = 3
+"""When so many sensors rest far from their healthy values, it is the process that has stopped."""
+
+
+class Rows(NamedTuple):
+    """Samples in the order of their steps."""
+
+    times: Ints
+    numbers: Ints
+    """Of each row's step on the grid."""
+    rows: Ints
+    values: Floats
+    """(rows, raw_width), NaN where nothing came."""
+    is_step: Bools | None = None
+    """False for samples that came after their step's own: they are only held for later steps."""
+
+
+def levels_of(layout: Layout, values: Floats) -> Floats:
+    """One number for each sensor and row: a scalar itself, or the mean of a cycle."""
+    if not layout.cyclic:
+        return values
+    starts = [span.start for span in layout.raw_spans]
+    with np.errstate(invalid="ignore", over="ignore"):
+        means = np.add.reduceat(values, starts, axis=1) / [s.length for s in layout.sensors]
+    levels: Floats = np.where(np.logical_or.reduceat(abs(values) > LARGEST, starts, 1), BAD, means)
+    return np.where(values[:, starts] == STALE, STALE, levels)
+
+
+class Health:
+    """How a stream is cut into calls never changes its steps."""
+
+    def __init__(self, layout: Layout, settings: IntakeSettings) -> None:
+        self._layout, self._settings = layout, settings
+        limits = settings.limits
+        valid = np.array([limit.valid or (-LARGEST, LARGEST) for limit in limits])
+        self._low, self._high = valid.clip(-LARGEST, LARGEST).T.copy()
+        low, high = np.array([limit.band for limit in limits]).T
+        self._usual = np.array([2 * low - high, 2 * high - low])
+        self._stuck_after = np.array([limit.stuck_after or FOREVER for limit in limits])
+        self._rule = Rule(settings.running, layout) if settings.running else None
+        self._lengths = np.array([sensor.length for sensor in layout.sensors])
+        self.hold = np.array([limit.hold for limit in limits])
+        self.held = np.full(len(layout), np.nan)
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the past, as for a new recording, except values that are sent only on change."""
+        self.held = np.where(self.hold == FOREVER, self.held, np.nan)
+        self.heard = np.full(len(self.held), LONG_AGO)
+        """The step in which each held value came."""
+        self.repeats = np.zeros(len(self.held), np.int32)
+        rule = self._rule
+        self.machine = RunningState(rule, self._settings.settle_steps) if rule else None
+
+    def hold_forever(self, sensors: Iterable[int]) -> None:
+        self.hold[[sensor for sensor in sensors if self._lengths[sensor] == 1]] = FOREVER
+
+    def assess(self, rows: Rows) -> Steps:
+        values = rows.values
+        levels = levels_of(self._layout, values)
+        before = self.held
+        if rows.is_step is None and ((levels >= self._low) & (levels <= self._high)).all():
+            filled, came = levels, None
+            status = np.zeros(levels.shape, np.uint8)
+            self.heard.fill(rows.numbers[-1])
+        else:
+            came = ~np.isnan(levels)
+            filled, status = self._filled(levels, came, rows.numbers)
+            levels = np.where((status == Status.OK) | (status > Status.STUCK), filled, np.nan)
+            values = self._raw(values, levels)
+        self.held = filled[-1].copy()
+        running = self._running(levels, status, rows)
+        same = filled == np.concatenate([before[None], filled[:-1]])
+        if self.machine:
+            same &= running[:, None]
+        self._mark_stuck(filled, same, came, status)
+        steps = Steps(rows.times, rows.rows, values, status, running)
+        return steps if rows.is_step is None else steps[rows.is_step]
+
+    def _filled(self, levels: Floats, came: Bools, numbers: Ints) -> tuple[Floats, Codes]:
+        """Each sensor's newest sample at each row, and its status."""
+        filled, heard = levels.copy(), np.repeat(numbers[:, None], levels.shape[1], axis=1)
+        if len(gappy := np.flatnonzero(~came.all(axis=0))):
+            order = np.arange(1, len(levels) + 1)[:, None]
+            source = np.maximum.accumulate(came[:, gappy] * order, axis=0)
+            fresh = source > 0
+            filled[:, gappy] = np.where(fresh, levels[source - 1, gappy], self.held[gappy])
+            heard[:, gappy] = np.where(fresh, numbers[source - 1], self.heard[gappy])
+        self.heard = heard[-1].copy()
+        age = numbers[:, None] - heard
+        in_gap = age.min(axis=1, keepdims=True) > self._settings.quiet_steps
+        status = np.zeros(levels.shape, np.uint8)
+        status[(filled < self._low) | (filled > self._high)] = Status.OUT_OF_RANGE
+        status[abs(filled) > LARGEST] = Status.BAD
+        status[(age > self.hold) | (in_gap & (self.hold != FOREVER)) | (filled == STALE)] = (
+            Status.STALE
+        )
+        status[np.isnan(filled) | (~came & (self._lengths > 1))] = Status.MISSING
+        return filled, status
+
+    def _raw(self, values: Floats, levels: Floats) -> Floats:
+        """Raw samples with scalars held, and NaN throughout each sensor without a value."""
+        if not self._layout.cyclic:
+            return levels
+        spread = np.repeat(levels, self._lengths, axis=1)
+        own = np.repeat(self._lengths > 1, self._lengths) & ~np.isnan(spread)
+        return np.where(own, values, spread)
+
+    def _running(self, levels: Floats, status: Codes, rows: Rows) -> Bools:
+        running = np.ones(len(levels), bool)
+        if self.machine:
+            steps = slice(None) if rows.is_step is None else rows.is_step
+            if len(numbers := rows.numbers[steps]):
+                trusted = np.where(status == Status.OK, levels, np.nan)
+                running[steps] = self.machine.update(trusted[steps], numbers)
+        return running
+
+    def _mark_stuck(self, filled: Floats, same: Bools, came: Bools | None, status: Codes) -> None:
+        """Only a sample that came again counts as a repeat: holding a value is our own doing."""
+        if len(same) == 1:
+            self.repeats = (self.repeats + (1 if came is None else came[0])) * same[0]
+            if not (self.repeats >= self._stuck_after).any():
+                return
+            columns, repeats = np.arange(len(self.repeats)), self.repeats[None]
+        else:
+            columns = np.flatnonzero(same.any(axis=0))
+            same = same[:, columns]
+            counted = same if came is None else same & came[:, columns]
+            total = counted.cumsum(axis=0, dtype=np.int32) + self.repeats[columns]
+            repeats = total - np.maximum.accumulate(total * ~same, axis=0)
+            self.repeats = np.zeros_like(self.repeats)
+            self.repeats[columns] = repeats[-1]
+        if (frozen := repeats >= self._stuck_after[columns]).any():
+            value, (low, high) = filled[:, columns], self._usual[:, columns]
+            own = status[:, columns]
+            frozen &= (own == Status.OK) & ~np.isin(value, END_STOPS)
+            saturated = frozen & ((value < low) | (value > high))
+            tripped = saturated.sum(axis=1, keepdims=True) >= TRIP_SENSORS
+            status[:, columns] = np.where(frozen & ~saturated & ~tripped, Status.STUCK, own)

@@ -1,0 +1,103 @@
+"""The [[feeds]] tables of a gateway's config: which topics carry which sensors, in what form."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from faultlore_schemas.base import Strict
+from faultlore_schemas.files import FileOptions
+
+Preset = Literal[
+    "json",
+    "kepware",
+    "neuron",
+    "telegraf",
+    "influx",
+    "thin-edge",
+    "thingsboard",
+    "opcua",
+    "tasmota",
+    "sparkplug",
+    "float32",
+    "float32-be",
+]
+EpochUnit = Literal["s", "ms", "us", "ns"]
+
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+
+Paths = Annotated[tuple[str, ...], BeforeValidator(lambda p: (p,) if isinstance(p, str) else p)]
+"""Dotted paths into a JSON object, of which the first that exists counts. "" is the object."""
+
+
+class Shape(Strict):
+    """Where a payload keeps things. The defaults are those of the default topics."""
+
+    records: Paths = ()
+    """A list of records. Otherwise the payload is one record, or a bare list of them."""
+    time: Paths = ("time", "timestamp", "ts", "Time", "Timestamp")
+    values: Paths = ("",)
+    """In a record: an object keyed by tag, perhaps nested, or a list of items."""
+    errors: Paths = ()
+    """In a record: an object whose keys are the tags that failed."""
+    item_name: Paths = ("name",)
+    item_value: Paths = ("value",)
+    item_time: Paths = ("time", "timestamp", "ts")
+    item_quality: Paths = ("quality",)
+    good_codes: tuple[int, int] = (192, 219)
+    """The lowest and highest quality number that means good."""
+
+
+class Tag(Strict):
+    """The sensor's value is the tag's times `scale`, plus `offset`."""
+
+    sensor: str | None = None
+    asset: str | None = None
+    scale: float = 1.0
+    offset: float = 0.0
+
+
+class FeedRule(Strict):
+    topic: str
+    """An MQTT filter in which a level may be a {placeholder}, such as {asset} or {sensor}."""
+    preset: Preset = "json"
+    paths: Shape = Shape()
+    """Changes to the preset."""
+    asset: str | None = None
+    """A name, which may hold {placeholders} from `topic` or `tag`, or paths into the record."""
+    sensor: str | None = None
+    """Likewise, with {tag} for the tag's own name, which is the default."""
+    tag: str | None = None
+    """Take only the tags that fit this pattern, such as "L1.{asset}.{sensor}"."""
+    tags: dict[
+        str, Annotated[Tag, BeforeValidator(lambda t: {"sensor": t} if isinstance(t, str) else t)]
+    ] = {}
+    timezone: str = "UTC"
+    time_unit: EpochUnit | None = None
+    """By default told from the number's size."""
+    changes_only: bool | None = None
+    """Silence means no change, so values never go stale. By default true for Sparkplug alone."""
+    retained: bool = False
+    """Start from the broker's retained values, though their source may be long dead."""
+    rebirth_seconds: float | None = Field(default=None, ge=5)
+    """Sparkplug: ask a node for its birth when that was missed, at most this often."""
+
+    @field_validator("topic")
+    @classmethod
+    def _is_filter(cls, topic: str) -> str:
+        levels = PLACEHOLDER.sub("+", topic).removesuffix("/#").split("/")
+        broken = any(level != "+" and re.search(r"[+#{}\0]", level) for level in levels)
+        if not topic or (broken and topic != "#"):
+            raise ValueError("+ and a {placeholder} must fill a level, and # must be the last one")
+        return topic
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_zone(cls, name: str) -> str:
+        return FileOptions(timezone=name).timezone
+
+    @model_validator(mode="after")
+    def _rebirth_is_sparkplug(self) -> Self:
+        if self.rebirth_seconds and self.preset != "sparkplug":
+            raise ValueError('rebirth_seconds needs preset = "sparkplug"')
+        return self
