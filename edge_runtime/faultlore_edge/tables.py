@@ -1,13 +1,16 @@
 """Rows of text from CSV files and workbooks, and back to CSV."""
 
 import csv
+import gzip
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date, time
+from datetime import date, datetime, time
+from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import BinaryIO, NamedTuple, TextIO
 
 import chardet
 
@@ -16,7 +19,7 @@ from faultlore_schemas.files import FileOptions, setting
 from faultlore_schemas.names import name_key
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 ENCODING_SAMPLE_BYTES = 1 << 22
 SEPARATORS = ",;\t|"
 SEPARATOR_SAMPLE_LINES = 40
@@ -57,29 +60,35 @@ def is_comment(cell: str) -> bool:
 
 @contextmanager
 def open_text(path: Path, options: FileOptions) -> Iterator[TextIO]:
-    with blaming(path):
-        with path.open("rb") as file:
-            sample = file.read(ENCODING_SAMPLE_BYTES)
-        found = chardet.detect(sample, max_bytes=len(sample) or 1, include_encodings=ENCODINGS)
-        encoding = options.encoding or found["encoding"]
+    opener: Callable[..., BinaryIO] = gzip.open if path.suffix.lower() == ".gz" else open
+    with blaming(path, EOFError, zlib.error), opener(path, "rb") as file:
+        encoding = chardet.detect(
+            file.read(ENCODING_SAMPLE_BYTES),
+            max_bytes=ENCODING_SAMPLE_BYTES,
+            include_encodings=(*UNICODE, options.encoding),
+            no_match_encoding=options.encoding,
+        )["encoding"]
         if encoding is None:
             raise FaultloreError(f"{path}: not a text table; save it as CSV or xlsx")
+        file.seek(0)
         try:
-            with path.open(encoding=encoding) as text:
-                yield text
+            yield TextIOWrapper(file, encoding)
         except UnicodeError as error:
-            advice = setting("encoding", '"cp1252" (or whichever it is)')
-            raise FaultloreError(f"{path}: not {encoding} text throughout; {advice}") from error
+            advice = setting("encoding", '"cp1251" (or whichever it is)')
+            cause = f"not {encoding} text throughout; save it as UTF-8, or {advice}"
+            raise FaultloreError(f"{path}: {cause}") from error
 
 
-def separator_of(text: TextIO, options: FileOptions) -> str:
+def separator_of(text: TextIO) -> str:
     """What parts the cells of a file, which is left at its start."""
     lines = [text.readline(1 << 20) for _ in range(SEPARATOR_SAMPLE_LINES)]
     text.seek(0)
+    if stated := re.fullmatch(r'"?sep=([\t -~])"?\s*', lines[0], re.I):
+        return stated[1]
     sample = "".join(line for line in lines if line.strip() and not is_comment(line))
     possible = [mark for mark in SEPARATORS if mark in sample]
-    if options.separator or len(possible) < 2:
-        return options.separator or "".join(possible) or ","
+    if len(possible) < 2:
+        return "".join(possible) or ","
     from clevercsv import Detector  # slow to import, and most files leave nothing to ask it
 
     dialect = Detector().detect(sample, delimiters=possible)
@@ -110,7 +119,7 @@ def worksheets(path: Path) -> dict[str, list[Row]]:
         for about in book.sheets_metadata:
             if about.visible == SheetVisibleEnum.Visible:
                 sheet = book.get_sheet_by_name(about.name)
-                grid = [[*map(_cell_text, row)] for row in sheet.to_python(skip_empty_area=False)]
+                grid = _texts(sheet.to_python(skip_empty_area=False))
                 for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
                     for cells in grid[top + 1 : bottom + 1]:
                         cells[left : left + 1] = grid[top][left : left + 1]
@@ -118,22 +127,34 @@ def worksheets(path: Path) -> dict[str, list[Row]]:
     return found
 
 
-def _cell_text(value: object) -> str:
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    return value.isoformat() if isinstance(value, date | time) else str(value).strip()
+def _texts(grid: Sequence[Sequence[object]]) -> list[list[str]]:
+    # A workbook stores midnight as a bare date; only the other cells tell which was meant.
+    midnight = "T00:00:00" * any(isinstance(value, datetime) for row in grid for value in row)
+
+    def text(value: object) -> str:
+        if isinstance(value, float):
+            return repr(value).removesuffix(".0")
+        if isinstance(value, datetime | time):
+            return value.isoformat()
+        return value.isoformat() + midnight if isinstance(value, date) else str(value).strip()
+
+    return [[*map(text, row)] for row in grid]
 
 
-def read_small_table(path: Path, options: FileOptions, needed: Sequence[str]) -> tuple[Row, list[Row]]:
+def read_small_table(
+    path: Path, options: FileOptions, needed: Sequence[str]
+) -> tuple[Row, list[Row]]:
     """The header, which is the first row with the `needed` columns, and the rows under it."""
     with blaming(path):
         if path.stat().st_size > MAX_SMALL_TABLE_BYTES:
-            raise FaultloreError(f"{path}: larger than the limit of {MAX_SMALL_TABLE_BYTES >> 20} MB")
+            raise FaultloreError(
+                f"{path}: larger than the limit of {MAX_SMALL_TABLE_BYTES >> 20} MB"
+            )
     if is_workbook(path):
         pages = list(worksheets(path).values())
     else:
         with open_text(path, options) as text:
-            separator = separator_of(text, options)
+            separator = separator_of(text)
             lines = ("\n" if is_comment(line) else line for line in text)
             pages = [list(split_rows(path, lines, separator))]
     for page in pages:
@@ -141,7 +162,7 @@ def read_small_table(path: Path, options: FileOptions, needed: Sequence[str]) ->
         for i, header in enumerate(rows):
             if set(needed) <= {name_key(cell) for cell in header.cells}:
                 check_distinct(path, header.line, header.cells)
-                return header, [_fitted(path, header, row) for row in rows[i + 1 :]]
+                return header, [fitted(path, len(header.cells), row) for row in rows[i + 1 :]]
     first = next((row.cells for page in pages for row in page), None)
     found = f"its first row has {listed(first)}" if first else "the file is empty"
     raise FaultloreError(f"{path}: needs a header row with {listed(needed)}, but {found}")
@@ -155,9 +176,8 @@ def check_distinct(path: Path, line: int, names: Iterable[str]) -> None:
         seen.add(name_key(name))
 
 
-def _fitted(path: Path, header: Row, row: Row) -> Row:
+def fitted(path: Path, width: int, row: Row) -> Row:
     """`row` at the header's width."""
-    width = len(header.cells)
     if any(row.cells[width:]):
         cause = f"{len(row.cells)} cells under a header of {width}; put quotes around text"
         raise problem(path, row.line, f"{cause} that holds the separator")
@@ -170,12 +190,17 @@ def _unguarded(cell: str) -> str:
 
 def write_rows(path: Path, rows: Iterable[Sequence[str]], comments: Iterable[str] = ()) -> None:
     """A CSV file in which text stays text for a spreadsheet, and for `read_small_table` too."""
-    guarded = [[f"'{c}" if _NEEDS_GUARD.match(c) else c for c in map(str.strip, row)] for row in rows]
+    guarded = [
+        [f"'{c}" if _NEEDS_GUARD.match(c) else c for c in map(str.strip, row)] for row in rows
+    ]
     # Quotes tell other separators in the text from the real one.
     mixed = any(mark in cell for row in guarded for cell in row for mark in SEPARATORS)
     # Excel takes a file for UTF-8 only if it has a byte-order mark.
     plain = all(cell.isascii() for row in guarded for cell in row)
-    with blaming(path), path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file:
+    with (
+        blaming(path),
+        path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file,
+    ):
         quoting = csv.QUOTE_ALL if mixed else csv.QUOTE_MINIMAL
         csv.writer(file, lineterminator="\n", quoting=quoting).writerows(guarded)
         file.writelines(f"# {comment}\n" for comment in comments)

@@ -22,7 +22,7 @@ class FileOptions(Strict):
     value_column: str | None = Field(None, description="a long table's column of values")
     decimal: Literal[".", ","] | None = Field(None, description="the decimal mark")
     separator: str | None = Field(None, pattern='^[\t -!#-~]$', description="between cells")
-    encoding: str | None = Field(None, description="of text files, e.g. cp1251")
+    encoding: str = Field("cp1252", description="of text that is not Unicode, e.g. cp1251")
     worksheet: str | None = Field(None, description="the worksheet that holds a recording")
     good_quality: tuple[int | str, ...] = ()
     """The quality codes that mean good."""
@@ -41,9 +41,9 @@ class FileOptions(Strict):
 
     @field_validator("encoding")
     @classmethod
-    def _known_encoding(cls, name: str | None) -> str | None:
+    def _known_encoding(cls, name: str) -> str:
         try:
-            "a".encode(name or "utf-8")
+            "a".encode(name)
         except LookupError:
             raise ValueError(f"{name!r} is not an encoding such as utf-8 or cp1251") from None
         return name

@@ -1,10 +1,12 @@
 """Arrow columns as numpy arrays. Arrow's own conversion imports pandas, which takes 0.3 s."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from faultlore_edge.core.arrays import Bools, Floats, Ints
 
@@ -51,7 +53,28 @@ def distinct(column: pa.Array) -> tuple[list[str], Ints]:
 
 
 def strings(texts: Sequence[str]) -> pa.Array:
+    """An empty text becomes a null."""
     encoded = [text.encode(errors="replace") for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    parts = (np.packbits(np.diff(offsets) > 0, bitorder="little"), offsets, b"".join(encoded))
+    buffers = [pa.py_buffer(part) for part in parts]
     return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+
+
+def from_numpy(values: NDArray[Any]) -> pa.Array:
+    """Of one dimension, holding numbers or times."""
+    values = np.ascontiguousarray(values)
+    raw = values.view(np.uint8)
+    valid = np.packbits(~np.isnat(values), bitorder="little") if values.dtype.kind in "Mm" else None
+    buffers = [None if valid is None else pa.py_buffer(valid), pa.py_buffer(raw)]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def holds(column: pa.Array, character: str) -> bool:
+    """Whether a text column may hold an ASCII character: far quicker than a search by cell."""
+    text = column.buffers()[2]
+    return text is not None and character.encode() in text.to_pybytes()
+
+
+def is_list(column: pa.Array) -> bool:
+    return isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)

@@ -38,7 +38,7 @@ class Label:
 
     @property
     def stamps(self) -> list[str]:
-        return [cell for cell in (self.start, self.end) if re.match(STAMP, cell)]
+        return [cell for cell in (self.start, self.end) if STAMP.match(cell)]
 
 
 def read_labels(path: Path, options: FileOptions) -> list[Label]:
@@ -56,7 +56,7 @@ def read_labels(path: Path, options: FileOptions) -> list[Label]:
         if name_key(fault) == UNKNOWN:
             raise problem(path, line, f"{fault!r} is reserved; name the fault, or remove the row")
         for column, cell in (("start", start), ("end", end)):
-            if cell and not ROW_NUMBER.fullmatch(cell) and not re.match(STAMP, cell):
+            if cell and not ROW_NUMBER.fullmatch(cell) and not STAMP.match(cell):
                 cause = "is neither a time stamp nor a plain row number"
                 raise problem(path, line, f"the {column}, {cell!r}, {cause}")
         if not (files := find_files(path.parent, name)):

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from faultlore_edge.core.arrays import Bools, Floats
+from faultlore_edge.core.arrays import Bools, Floats, Ints
 from faultlore_schemas.files import setting
-from faultlore_trainer.recordings.arrow import chosen, distinct, floats, is_text, matching
+from faultlore_trainer.recordings.arrow import chosen, distinct, floats, holds, is_text, matching
 
-ABSENT = {"", "nan", "-nan", "null", "none", "na"}
+ABSENT = {"", "nan", "-nan", "null", "none", "na", "\\n"}
 TRUTHS = {"true": 1.0, "false": 0.0}
 SWITCHES = TRUTHS | {"on": 1.0, "off": 0.0}
 """Only in a column without numbers: beside them, "Off" is a historian's excuse."""
@@ -64,11 +64,12 @@ class Numbers:
         self._separator = separator
         self._units: dict[int, str] = {}
         self.texts: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        """For each column, how often each text stood in place of a number."""
 
     def survey(self, columns: Sequence[pa.Array]) -> None:
         """Let the cells that only one decimal mark can explain decide the mark."""
         texts = [column for column in columns if is_text(column)]
-        if self._mark or not texts:
+        if self._mark or not any(holds(column, ",") for column in texts):
             return
         cells = pa.concat_arrays(texts)
         if not matching(cells, r"[0-9],[0-9]").any():
@@ -77,16 +78,20 @@ class Numbers:
         point, comma = (matching(bare, WRITTEN[mark]) for mark in ".,")
         votes = int((comma & ~point).sum() - (point & ~comma).sum())
         # Semicolons are what a spreadsheet uses where the comma is taken.
-        if votes > 0 or (not votes and self._separator == ";" and matching(bare, r"^\S*\d,\d").any()):
+        if votes > 0 or (
+            not votes and self._separator == ";" and matching(bare, r"^\S*\d,\d").any()
+        ):
             self._mark = ","
         elif votes:
             self._mark = "."
 
     def read(self, key: int, column: pa.Array) -> tuple[Floats, Bools | None]:
         """The values, and which cells held something else, if any did."""
-        if not is_text(column) or self._mark != ",":
-            with suppress(pa.ArrowInvalid):
+        with suppress(pa.ArrowInvalid):
+            if not is_text(column) or self._mark != ",":
                 return self._finite(key, floats(column), None)
+            if not holds(column, "."):
+                return self._finite(key, floats(pc.replace_substring(column, ",", ".")), None)
         column = pc.utf8_trim_whitespace(column)
         plain = matching(column, PLAIN[self._mark or "."])
         values, bad = np.empty(len(column)), np.zeros(len(column), dtype=bool)
@@ -120,10 +125,11 @@ class Numbers:
             else:
                 bad[i] = True
                 counted = self.texts[key]
-                counted[text if text in counted or len(counted) < MAX_TEXTS_COUNTED else ""] += count
+                if text in counted or len(counted) < MAX_TEXTS_COUNTED:
+                    counted[text] += count
         return values[which], bad[which]
 
-    def _number(self, text: str, which: np.ndarray, code: int) -> float:
+    def _number(self, text: str, which: Ints, code: int) -> float:
         value = value_of(text, self._mark or ".")
         if value is None:
             cause = f"{text!r} does not fit the file's decimal {MARK_NAMES[self._mark or '.']}"

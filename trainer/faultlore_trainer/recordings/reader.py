@@ -1,16 +1,29 @@
 """Any recording, whatever its form."""
 
 from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
-import pyarrow.csv
+import pyarrow as pa
 
-from faultlore_schemas.errors import blaming
+from faultlore_edge.tables import is_workbook
+from faultlore_schemas.errors import FaultloreError, blaming
 from faultlore_schemas.files import FileOptions
-from faultlore_trainer.recordings.arrow import floats
+from faultlore_trainer.recordings.cells import CellReader
+from faultlore_trainer.recordings.cycle_folder import folder_table
+from faultlore_trainer.recordings.long import read_long
 from faultlore_trainer.recordings.recording import Recording
-from faultlore_trainer.recordings.times import nanoseconds, read_times
+from faultlore_trainer.recordings.roles import Columns
+from faultlore_trainer.recordings.selection import Selection
+from faultlore_trainer.recordings.table import Table
+from faultlore_trainer.recordings.text_tables import open_csv, workbook_table
+from faultlore_trainer.recordings.typed_tables import frame_table, npz_table, open_parquet
+from faultlore_trainer.recordings.wide import WideReader
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def read_recording(
@@ -19,17 +32,57 @@ def read_recording(
     ignore: Collection[str] = (),
     only: Collection[str] | None = None,
 ) -> Recording:
+    """Every sensor that is not in `ignore`, or with `only`, those of its sensors that are there."""
+    options = options or FileOptions()
+    selection = Selection(options, ignore, only)
+    if path.is_dir():
+        table = folder_table(path, lambda file: _read_file(file, options, selection, cycle=True))
+        return _read(table, FileOptions(), Selection(FileOptions(), (), only))
+    return _read_file(path, options, selection)
+
+
+def read_frame(
+    frame: "pd.DataFrame",
+    options: FileOptions | None = None,
+    ignore: Collection[str] = (),
+    only: Collection[str] | None = None,
+) -> Recording:
+    """As `read_recording`. The times may be the frame's index, and a cell may hold an array."""
+    options = options or FileOptions()
+    return _read(frame_table(frame, Path("DataFrame")), options, Selection(options, ignore, only))
+
+
+def _read_file(
+    path: Path, options: FileOptions, selection: Selection, cycle: bool = False
+) -> Recording:
+    with _opened(path, options, selection.known) as table:
+        return _read(table, options, selection, cycle)
+
+
+def _opened(
+    path: Path, options: FileOptions, known: Collection[str]
+) -> AbstractContextManager[Table]:
     with blaming(path):
-        if path.suffix == ".npz":
-            arrays = dict(np.load(path))
-            times = nanoseconds(arrays.pop("time").astype(float)) if "time" in arrays else None
-        else:
-            table = pyarrow.csv.read_csv(path)
-            columns = {n: table[n].combine_chunks() for n in table.column_names}
-            time = columns.pop("time", None)
-            times = None if time is None else read_times(time, "time", options or FileOptions())[0]
-            arrays = {n: floats(c)[:, None] for n, c in columns.items() if n not in ignore}
-    names = tuple(sorted(n for n in arrays if n not in ignore))
-    values = np.hstack([arrays[n] for n in names]).astype(float)
-    lengths = tuple(arrays[n].shape[1] for n in names)
-    return Recording(path, names, lengths, times, values, np.zeros((len(values), len(names)), bool))
+        path.stat()
+    if is_workbook(path):
+        return nullcontext(workbook_table(path, options, known))
+    if path.suffix.lower() == ".npz":
+        return nullcontext(npz_table(path))
+    if path.suffix.lower() in (".parquet", ".pq"):
+        return open_parquet(path)
+    return open_csv(path, options, known)
+
+
+def _read(
+    table: Table, options: FileOptions, selection: Selection, cycle: bool = False
+) -> Recording:
+    """The samples of a `cycle` keep the file's order: their stamps are often too coarse to sort."""
+    first = next((batch for batch in table.batches if len(batch)), None)
+    if first is None:
+        raise FaultloreError(f"{table.path}: has no rows of data")
+    with blaming(table.path, pa.ArrowException):
+        roles = Columns(table, first, options).roles(selection.ignored, selection.known)
+        cells, batches = CellReader(table, roles, options), chain([first], table.batches)
+        if roles.tags or roles.own_times:
+            return read_long(cells, selection, batches)
+        return WideReader(cells, selection, batches).recording(in_time_order=not cycle)

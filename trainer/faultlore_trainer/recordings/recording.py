@@ -1,6 +1,7 @@
 """A recording in memory."""
 
 import logging
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ log = logging.getLogger("faultlore")
 class Recording:
     path: Path
     sensors: tuple[str, ...]
+    """Sorted as an export's are, which spares `arranged` a copy."""
     lengths: tuple[int, ...]
     """Each sensor's samples in one row: 1 for a scalar."""
     times: Ints | None
@@ -48,9 +50,8 @@ class Recording:
         lengths = tuple(sensor.length for sensor in layout.sensors)
         positions = {name_key(name): i for i, name in enumerate(self.sensors)}
         sources = [positions.get(name_key(name)) for name in layout.names]
-        if sources == list(range(len(layout))) and lengths == self.lengths[: len(layout)]:
-            values, bad = self.values[:, : layout.raw_width], self.bad[:, : len(layout)]
-            return replace(self, sensors=layout.names, lengths=lengths, values=values, bad=bad)
+        if sources == list(range(len(self.sensors))) and lengths == self.lengths:
+            return replace(self, sensors=layout.names)
         absent = [name for name, i in zip(layout.names, sources, strict=True) if i is None]
         if len(absent) == len(layout):
             raise none_of(self.path, layout.names, self.sensors)
@@ -72,5 +73,7 @@ class Recording:
         return replace(self, sensors=layout.names, lengths=lengths, values=values, bad=bad)
 
 
-def none_of(path: Path, wanted: tuple[str, ...], found: tuple[str, ...]) -> FaultloreError:
-    return FaultloreError(f"{path}: has none of the sensors {listed(wanted)}; it has {listed(found)}")
+def none_of(path: Path, wanted: Collection[str], found: Collection[str]) -> FaultloreError:
+    return FaultloreError(
+        f"{path}: has none of the sensors {listed(wanted)}; it has {listed(found)}"
+    )

@@ -20,7 +20,7 @@ HOUR = 3600 * SECOND
 DAY = 24 * HOUR
 EPOCH = datetime(1970, 1, 1)
 
-STAMP = (
+STAMP = re.compile(
     r"(?i)^\s*((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(\d{1,4}([-/.] ?\d{1,2}[-/.] ?|[-/. ]+[a-z]{3,9}[-/., ]+)\d"
     r"|[a-z]{3,9}\.? \d{1,2},? \d\d|\d{1,2}:\d\d|\d{8}[T _]\d)"
@@ -115,7 +115,9 @@ def _instants(text: str, order: DateOrder, zone: tzinfo) -> tuple[int, int]:
     local = moment if moment.tzinfo else moment.replace(tzinfo=zone)
     first, second = (round(local.replace(fold=fold).timestamp()) * SECOND for fold in (0, 1))
     if first > second:
-        raise ValueError(f"never showed on a clock in {zone}, which skips that hour; check timezone")
+        raise ValueError(
+            f"never showed on a clock in {zone}, which skips that hour; check timezone"
+        )
     return first, second
 
 

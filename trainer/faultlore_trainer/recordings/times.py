@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from datetime import timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -10,10 +11,11 @@ import pyarrow.compute as pc
 
 from faultlore_edge.core.arrays import Bools, Floats, Ints
 from faultlore_schemas.files import FileOptions, TimeUnit, setting
-from faultlore_trainer.recordings.arrow import bools, ints, is_text, matching
+from faultlore_trainer.recordings.arrow import bools, from_numpy, ints, is_text, matching
 from faultlore_trainer.recordings.numbers import WRITTEN, CellError, Numbers
 from faultlore_trainer.recordings.stamps import (
     DAY,
+    EPOCH,
     HOUR,
     SECOND,
     STAMP,
@@ -44,7 +46,12 @@ EXCEL_PLAUSIBLE = (36526, 73051)
 """The years 2000 to 2100 in a spreadsheet's days."""
 EARLIEST_EPOCH = 1e8
 """Smaller numbers count from the recording's own start."""
-TIME_CELL = "|".join([STAMP, *(form.replace("^", r"^\s*").replace("$", r"\s*$") for form in WRITTEN.values())])
+TIME_CELL = "|".join(
+    [
+        STAMP.pattern,
+        *(form.replace("^", r"^\s*").replace("$", r"\s*$") for form in WRITTEN.values()),
+    ]
+)
 _COMPACT = r"^(20\d\d)(0\d|1[012])([0-3]\d)[T _]?([012]\d)([0-5]\d)"
 
 
@@ -62,15 +69,17 @@ def read_times(
     certain = np.ones(len(column), dtype=bool)
     if re.search(r"(?i)(?<![a-z])(utc|gmt)(?![a-z]| ?[+-])", name):
         options = options.model_copy(update={"timezone": "UTC"})
-    if pa.types.is_timestamp(column.type) and (column.type.tz or options.timezone == "UTC"):
+    if pa.types.is_timestamp(column.type) and column.type.tz:
         return ints(column.cast(pa.timestamp("ns", column.type.tz))), certain
     if pa.types.is_duration(column.type):
         return ints(column.cast(pa.duration("ns"))), certain
     stamps = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    if (plain := _iso(stamps, options)) is not None:
+        return _not_local(plain, stamps, options), certain
     if not options.time_unit and matching(stamps, rf"{_COMPACT}([0-5]\d)?($|\D)").all():
         stamps = pc.replace_substring_regex(stamps, rf"{_COMPACT}(\d\d)?", r"\1-\2-\3 \4:\5:\6")
         stamps = pc.replace_substring_regex(stamps, r":($|\D)", r"\1")
-    written = matching(stamps, STAMP)
+    written = matching(stamps, STAMP.pattern)
     if not written.any():
         return _counted(stamps if is_text(column) else column, name, options), certain
     if not written.all():
@@ -80,7 +89,33 @@ def read_times(
     if reading.first.max() < DAY and (np.abs(np.diff(reading.first)) > DAY / 2).any():
         position = int(np.abs(np.diff(reading.first)).argmax()) + 1
         raise CellError(position, "the times pass midnight without a date; add a date column")
-    return _through_clock_changes(reading, np.zeros_like(reading.first) if series is None else series)
+    _not_local(reading.first, stamps, options)
+    return _through_clock_changes(reading, np.zeros(len(column), int) if series is None else series)
+
+
+def _iso(stamps: pa.Array, options: FileOptions) -> Ints | None:
+    """ISO 8601 that needs no local zone is most files, and Arrow reads it 20 times faster."""
+    for zone in ("UTC", None) if options.timezone == "UTC" else ("UTC",):
+        with suppress(pa.ArrowInvalid):
+            stamps[:1].cast(pa.timestamp("ns", zone))  # Arrow is slow to fail on a whole column
+            return ints(stamps.cast(pa.timestamp("ns", zone)))
+    return None
+
+
+def _not_local(times: Ints, stamps: pa.Array, options: FileOptions) -> Ints:
+    """Refuse times taken for UTC that step back an hour on a night when clocks do."""
+    steps = np.diff(times)
+    steps *= -1 if (steps < 0).sum() > (steps > 0).sum() else 1
+    back = np.flatnonzero(steps < 0)
+    if options.timezone != "UTC" or len(back) > len(steps) / 8:
+        return times
+    for i in back[(steps[back] >= -HOUR) & (steps[back] <= -HOUR / 2)].tolist():
+        moment, text = EPOCH + timedelta(seconds=int(times[i]) // SECOND), stamps[i + 1].as_py()
+        sunday_night = moment.weekday() == 6 and moment.hour < 4 and moment.month in (4, 10, 11)
+        if sunday_night and not re.search(r":.*(Z|[+-]\d|UTC|GMT)", text):
+            advice = setting("timezone", '"Europe/Berlin" (or whichever it is)')
+            raise CellError(i + 1, f"the clock goes back to {text!r}, as local time does; {advice}")
+    return times
 
 
 def _unbroken(stamps: pa.Array, found: list[Reading]) -> Reading:
@@ -176,5 +211,4 @@ def _local_days(days: Floats, options: FileOptions) -> Ints:
     digits = max(-int(Decimal(repr(day)).as_tuple().exponent) for day in days[:100].tolist())
     grain = 1 if digits >= 9 else 1000
     milliseconds = np.rint((days - EXCEL_1970) * 86400e3 / grain).astype(np.int64) * grain
-    column = pa.array(milliseconds.view("datetime64[ms]"))
-    return read_times(column, "", options)[0]
+    return read_times(from_numpy(milliseconds.view("datetime64[ms]")), "", options)[0]
