@@ -9,10 +9,13 @@ from faultlore_schemas.lessons import Lesson, SheetEdit
 from faultlore_schemas.sheet import FaultSheet
 
 KEY_PREFIX = "ed25519:"
-CHUNK_BYTES = 48 * 1024
-"""With base64 and its envelope a chunk stays under 128 kB, the tightest common broker limit."""
+KEY_PATTERN = f"^{KEY_PREFIX}[0-9a-f]{{64}}$"
+CHUNK_BYTES = 32_000
+"""With base64 and its envelope a chunk stays under 64 kB, the tightest common broker limit."""
+PART_CHARACTERS = 16_000
+"""Of one reply's data: under 64 kB too, at up to four bytes each."""
 
-PublicKey = Annotated[str, Field(pattern=f"^{KEY_PREFIX}[0-9a-f]{{64}}$")]
+PublicKey = Annotated[str, Field(pattern=KEY_PATTERN)]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 """SHA-256, in hexadecimal."""
 Nanoseconds = Annotated[int, Field(gt=-(2**63), lt=2**63)]
@@ -60,6 +63,15 @@ class ReadSamples(Strict):
     lesson: LessonNumber
 
 
+class ReadMore(Strict):
+    """Answered with a further part of the data of an earlier reply."""
+
+    do: Literal["more"] = "more"
+    of: str = Field(max_length=32)
+    """That reply's id."""
+    part: int = Field(gt=0)
+
+
 class Teach(Strict):
     do: Literal["teach"] = "teach"
     edit: SheetEdit
@@ -104,6 +116,8 @@ class Deploy(Strict):
     export: str = Field(pattern="^[0-9a-f]+$", max_length=64)
     """Its id. A gateway that already holds it needs no chunk."""
     chunks: tuple[Digest, ...]
+    force: bool = False
+    """Whether to take an export that shares no sensor with the one being served."""
 
 
 class Rollback(Strict):
@@ -121,7 +135,7 @@ class RevokeKey(Strict):
     """The key, or its name."""
 
 
-Reading = Hello | Look | ReadHistory | ReadLessons | ReadSamples
+Reading = Hello | Look | ReadHistory | ReadLessons | ReadSamples | ReadMore
 Changing = Teach | Confirm | Undo | Deploy | Rollback | AddKey | RevokeKey
 Action = Annotated[Reading | Changing | Put | Uploaded, Field(discriminator="do")]
 
@@ -150,16 +164,15 @@ Outcome = Literal["done", "repeat", "working", "incomplete", "stale", "refused"]
 
 class Reply(Strict):
     id: str | None
-    """None when the command could not be read."""
+    """None when the command could not be read, and for `working`, which is a sign of life."""
     outcome: Outcome
     """`repeat`: it was applied before, and not again. `incomplete`: put the chunks in `data`
     (a Wanted), then send it again. `stale`: its ticket is out of date."""
     message: str = ""
     warnings: tuple[str, ...] = ()
-    ticket: str
+    ticket: str = ""
     data: str = ""
-    """What was asked for. Long data is spread over `parts` replies."""
-    part: int = 0
+    """What was asked for. Of long data this is the first of `parts`; ask for `more`."""
     parts: int = 1
 
 

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from faultlore_schemas.base import Strict
-from faultlore_schemas.sensors import Sensor
 from faultlore_schemas.sheet import Sign
 
 
@@ -41,8 +40,6 @@ class Confirmation(Strict):
     spans: tuple[tuple[int, int], ...] = Field(min_length=1)
     """The times (ns since 1970) of the first and last step of each labelled run. There are
     several when the stretch surrounds one that was confirmed before."""
-    sensors: tuple[Sensor, ...]
-    step_seconds: float | None
 
 
 class Lesson(Strict):

@@ -31,6 +31,8 @@ class Status(Strict):
     knowledge: int | None = None
     unapplied_lessons: list[int] = []
     """Lessons that are kept, but that this export cannot use."""
+    backlog: int = 0
+    """Steps that wait for the engine."""
     counters: dict[str, int] = {}
-    """Totals since the gateway started: results, events, shed samples, bad payloads and so on."""
+    """Totals since the gateway started: results, events, shed steps, bad payloads and so on."""
     last_error: Problem | None = None

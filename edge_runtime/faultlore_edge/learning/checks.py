@@ -8,6 +8,8 @@ from faultlore_schemas.lessons import Confirmation, Lesson, SheetEdit
 from faultlore_schemas.names import HEALTHY, UNKNOWN, name_key
 from faultlore_schemas.sheet import FaultSheet
 
+MAX_FAULTS, MAX_COLUMNS = 2000, 1000
+
 Place = tuple[str, str]
 """A fault and one of its cells; with one half empty, a fault's or an attribute's name."""
 
@@ -24,6 +26,15 @@ def check_edit(sheet: FaultSheet, edit: SheetEdit) -> None:
         raise FaultloreError("an attribute needs a name")
     _check_renames("fault", set(rows_by_key(sheet)), edit.renamed_faults)
     _check_renames("attribute", set(by_key(sheet.attributes)), edit.renamed_attributes)
+    after = edited(sheet, edit)
+    columns = sum(
+        1 if after.is_flag(name) else len(after.values(name)) for name in after.attributes
+    )
+    if len(after.faults) > MAX_FAULTS or columns > MAX_COLUMNS:
+        raise FaultloreError(
+            f"that makes {len(after.faults)} faults and {columns} flags and choice values; "
+            f"a gateway takes {MAX_FAULTS} and {MAX_COLUMNS} at most"
+        )
 
 
 def _check_renames(kind: str, known: set[str], renames: dict[str, str]) -> None:

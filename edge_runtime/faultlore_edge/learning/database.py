@@ -25,6 +25,7 @@ CREATE TABLE lessons (
 );
 CREATE INDEX by_time ON lessons (asset, last_ns);
 CREATE TABLE samples (asset TEXT, number INT, npz BLOB NOT NULL, PRIMARY KEY (asset, number));
+CREATE TABLE archive (asset TEXT, first_ns INT, last_ns INT, npz BLOB NOT NULL);
 CREATE TABLE checkpoints (
     asset TEXT, export TEXT, number INT, npz BLOB NOT NULL, PRIMARY KEY (asset, export, number)
 );

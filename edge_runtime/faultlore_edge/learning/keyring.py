@@ -2,8 +2,12 @@
 
 from faultlore_edge.learning.database import Database
 from faultlore_edge.learning.logbook import Logbook, Receipt, Stamp
-from faultlore_schemas.commands import Grant
+from faultlore_schemas.commands import AddKey, Grant, RevokeKey
 from faultlore_schemas.errors import FaultloreError
+
+
+def permissions(grant: Grant) -> str:
+    return ", ".join(grant.may) or "only read"
 
 
 class Keyring:
@@ -22,9 +26,14 @@ class Keyring:
         row = (self._asset, grant.key, grant.model_dump_json())
         self._query("REPLACE INTO keys VALUES (?, ?, ?)", *row)
 
-    def add(self, stamp: Stamp, grant: Grant) -> Receipt:
+    def obey(self, stamp: Stamp, request: AddKey | RevokeKey) -> Receipt:
+        if isinstance(request, AddKey):
+            return self._add(stamp, request.grant)
+        return self._revoke(stamp, request.key)
+
+    def _add(self, stamp: Stamp, grant: Grant) -> Receipt:
         """Adding a key again changes its name and permissions."""
-        summary = f"{grant.name} ({grant.key}) may {', '.join(grant.may) or 'only read'}"
+        summary = f"{grant.name} ({grant.key}) may {permissions(grant)}"
         if "keys" not in grant.may:
             self._keep_a_keeper(grant.key)
         if grant not in self.grants():
@@ -33,7 +42,7 @@ class Keyring:
                 self._logbook.record(stamp, "keys", summary)
         return Receipt(summary)
 
-    def revoke(self, stamp: Stamp, key_or_name: str) -> Receipt:
+    def _revoke(self, stamp: Stamp, key_or_name: str) -> Receipt:
         found = [grant for grant in self.grants() if key_or_name in (grant.key, grant.name)]
         if len(found) != 1:
             raise FaultloreError(

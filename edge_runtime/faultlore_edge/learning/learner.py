@@ -17,13 +17,15 @@ from faultlore_edge.learning.confirming import (
 )
 from faultlore_edge.learning.logbook import Logbook, Receipt, Stamp
 from faultlore_edge.learning.replay import Learned, episode_features
-from faultlore_edge.learning.samples import pack_steps, unpack_steps
+from faultlore_edge.learning.samples import Grid, Samples
 from faultlore_edge.learning.teaching import difference, sheet_digest
 from faultlore_edge.learning.wording import counted, edit_summary, some_of
 from faultlore_schemas.commands import Confirm, Teach
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.lessons import Confirmation, Lesson, SheetEdit
 
+SLACK = 3
+"""Steps by which a stretch may fall short of what was asked for, without a warning."""
 CHECKPOINT_SECONDS = 0.05
 """Once replaying the lessons since the last checkpoint would take this long, another is made."""
 
@@ -74,21 +76,23 @@ class Learner:
             return Receipt(f"{before}; it counts once")
         if earlier:
             warnings.append(f"part of the stretch was {before}, and counts once")
-        elif steps.times[0] - request.start > (grid or 0) * 1e9:
-            warnings.append(f"the start of the stretch is not known; {held}")
-        change = Confirmation(
-            fault=fault, spans=spans, sensors=self.export.layout.sensors, step_seconds=grid
-        )
+        elif (
+            grid
+            and max(spans[0][0] - request.start, request.end - spans[0][1]) > SLACK * grid * 1e9
+        ):
+            warnings.append(f"only part of the stretch is known; {held}")
+        change = Confirmation(fault=fault, spans=spans)
+        samples = Samples(Grid.of(self.export), steps)
         began = time.perf_counter()
         try:
-            features = episode_features(self.export, change, steps)
+            features = episode_features(self.export, change, samples)
         except FaultloreError as error:
             raise FaultloreError(f"nothing to learn from that stretch, as {error}") from error
         learned = self._learned.with_episode(fault, features)
         self._replay_seconds += time.perf_counter() - began
         when = span_text(spans[0][0], spans[-1][1])
         summary = f"{when} was {fault} ({counted(len(features), 'step')})"
-        message = self._take(stamp, change, pack_steps(steps), learned, summary)
+        message = self._take(stamp, change, samples.pack(), learned, summary)
         return Receipt(message, tuple(warnings))
 
     def undo(self, stamp: Stamp, number: int | None) -> Receipt:
@@ -176,15 +180,17 @@ class Learner:
         began = time.perf_counter()
         for lesson in self.logbook.lessons(after=learned.number):
             if lesson.number != without and lesson.id not in self._trained_on:
-                learned = replace(self._applied(learned, lesson), number=lesson.number)
+                learned = self._applied(learned, lesson)
+            learned = replace(learned, number=lesson.number)
         return learned, time.perf_counter() - began
 
     def _applied(self, learned: Learned, lesson: Lesson) -> Learned:
         if isinstance(change := lesson.change, SheetEdit):
             return learned.with_edit(change)
         try:
-            steps = unpack_steps(self.logbook.samples(lesson.number), "its samples are damaged")
-            return learned.with_episode(change.fault, episode_features(self.export, change, steps))
+            samples = Samples.unpack(self.logbook.samples(lesson.number), "its samples are damaged")
+            features = episode_features(self.export, change, samples)
+            return learned.with_episode(change.fault, features)
         except FaultloreError as error:
             return replace(learned, unapplied=learned.unapplied | {lesson.number: str(error)})
 

@@ -1,8 +1,9 @@
 """One asset's part of the database. Callers put their writes in a transaction."""
 
+import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from faultlore_edge.learning.database import Database
 from faultlore_schemas.base import Strict
@@ -10,6 +11,8 @@ from faultlore_schemas.commands import Entry
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.lessons import Confirmation, Lesson
 
+EXPORTS_KEPT = 3
+DEPLOYS_REMEMBERED = 50
 CHECKPOINTS_KEPT = 4
 """Several, so that a recent lesson is undone, or an export rolled back, without a long replay."""
 
@@ -25,6 +28,11 @@ class Stamp:
     id: str
     key: str
     who: str
+
+    @classmethod
+    def local(cls, who: str) -> Self:
+        """For a change made on the gateway itself, without a command."""
+        return cls(secrets.token_hex(16), "", who)
 
 
 class Receipt(NamedTuple):
@@ -43,6 +51,17 @@ class Exports(Strict):
     launch_folder: str
     since_launch: tuple[str, ...]
     """The export that `run` last found in that folder, then each one deployed since."""
+
+    def knows(self, folder: str, export: str) -> bool:
+        """Whether to resume: a retrained export is often deployed from the launch folder itself."""
+        deployed = folder == self.launch_folder and export in self.since_launch
+        return deployed or export == self.since_launch[0]
+
+    def serving(self, export: str) -> Self:
+        launched, *deployed = dict.fromkeys([*self.since_launch, export])
+        kept = tuple(dict.fromkeys([export, *self.kept]))[:EXPORTS_KEPT]
+        since = (launched, *deployed[-DEPLOYS_REMEMBERED:])
+        return self.model_copy(update={"kept": kept, "since_launch": since})
 
 
 class Logbook:

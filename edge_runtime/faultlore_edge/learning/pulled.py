@@ -9,9 +9,10 @@ from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.steps import Steps
 from faultlore_edge.learning.checks import current_name, edits_in
 from faultlore_edge.learning.replay import labelled_runs
-from faultlore_edge.learning.samples import fitted_to, unpack_steps
+from faultlore_edge.learning.samples import Samples
 from faultlore_edge.learning.teaching import difference, edited
 from faultlore_edge.sheets import read_sheet, write_sheet
+from faultlore_edge.storage import write_durably
 from faultlore_schemas.commands import Lessons
 from faultlore_schemas.errors import FaultloreError, blaming
 from faultlore_schemas.lessons import Confirmation, Lesson, RowEdit, SheetEdit
@@ -34,12 +35,15 @@ class PulledEpisode:
     confirmation: Confirmation
     path: Path
 
+    def samples(self) -> Samples:
+        with blaming(self.path):
+            return Samples.unpack(self.path.read_bytes(), self.path)
+
     def load(self, layout: Layout, step_seconds: float | None) -> tuple[Steps, list[slice]]:
         """The steps on that layout and grid, and the labelled runs; the rest only lead up."""
-        with blaming(self.path):
-            steps = unpack_steps(self.path.read_bytes(), self.path)
+        samples = self.samples()
         with blaming(self.path, FaultloreError):
-            steps = fitted_to(steps, self.confirmation, layout, step_seconds)
+            steps = samples.fitted_to(layout, step_seconds)
         return steps, labelled_runs(self.confirmation, steps.times)
 
 
@@ -94,22 +98,21 @@ def read_pulled(folder: Path, known: Collection[str] = ()) -> Pulled:
 def write_pulled(folder: Path, pulled: Lessons, samples: Callable[[int], bytes]) -> None:
     """Write or refresh `folder`. Only the episodes that it lacks are fetched."""
     _check_destination(folder, pulled)
-    episodes = folder / EPISODES_FOLDER
     wanted = {
         _episode_path(folder, lesson): lesson.number
         for lesson in pulled.lessons
         if isinstance(lesson.change, Confirmation)
     }
     with blaming(folder):
-        episodes.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         for path, number in wanted.items():
             if not path.exists():
-                _write_whole(path, samples(number))
+                write_durably(path, samples(number))
         write_sheet(pulled.sheet, folder / SHEET_FILE)
-        _write_whole(folder / LESSONS_FILE, pulled.model_dump_json(indent=1).encode())
+        write_durably(folder / LESSONS_FILE, pulled.model_dump_json(indent=1).encode())
         if not (plant := folder / PLANT_FILE).exists():
             name = json.dumps(pulled.asset, ensure_ascii=False)
-            _write_whole(plant, f'name = {name}\nlessons = ["."]\n'.encode())
+            write_durably(plant, f'name = {name}\nlessons = ["."]\n'.encode())
 
 
 def _check_destination(folder: Path, pulled: Lessons) -> None:
@@ -137,9 +140,3 @@ def _read_lessons(folder: Path) -> Lessons:
 
 def _episode_path(folder: Path, lesson: Lesson) -> Path:
     return folder / EPISODES_FOLDER / f"{lesson.number}-{lesson.id[:8]}.npz"
-
-
-def _write_whole(path: Path, content: bytes) -> None:
-    draft = path.with_suffix(".part")
-    draft.write_bytes(content)
-    draft.replace(path)

@@ -8,9 +8,8 @@ import numpy as np
 from faultlore_edge.core.arrays import Floats, Ints
 from faultlore_edge.core.memory import Memory
 from faultlore_edge.core.model import Model
-from faultlore_edge.core.steps import Steps
 from faultlore_edge.export import read_arrays
-from faultlore_edge.learning.samples import fitted_to, pack_arrays
+from faultlore_edge.learning.samples import Samples, pack
 from faultlore_edge.learning.teaching import edited
 from faultlore_schemas.base import Strict
 from faultlore_schemas.errors import FaultloreError
@@ -58,8 +57,7 @@ class Learned:
 
     def pack(self) -> bytes:
         words = Words(number=self.number, sheet=self.sheet, unapplied=self.unapplied)
-        text = np.frombuffer(words.model_dump_json().encode(), np.uint8)
-        return pack_arrays(self.memory.to_arrays() | {"words": text})
+        return pack(words, self.memory.to_arrays())
 
     @classmethod
     def unpack(cls, content: bytes) -> Self:
@@ -75,9 +73,9 @@ def labelled_runs(confirmation: Confirmation, times: Ints) -> list[slice]:
     ]
 
 
-def episode_features(export: Model, confirmation: Confirmation, steps: Steps) -> Floats:
+def episode_features(export: Model, confirmation: Confirmation, samples: Samples) -> Floats:
     """What `export` sees in a confirmed stretch, which another export may have recorded."""
-    steps = fitted_to(steps, confirmation, export.layout, export.manifest.intake.step_seconds)
+    steps = samples.fitted_to(export.layout, export.manifest.intake.step_seconds)
     runs = labelled_runs(confirmation, steps.times)
     parts = [export.features(steps[: run.stop], run.start) for run in runs]
     if not (parts := [part for part in parts if len(part)]):
