@@ -27,24 +27,31 @@ def onnx_type(dtype: DTypeLike) -> int:
 
 
 class GraphBuilder:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, scope: str = "") -> None:
+        """`scope` keeps a branch's names apart from those of the graph around it."""
         self._graph = helper.make_graph([], name, [], [])
+        self._scope = scope
 
     def input(self, name: str, shape: Sequence[int | str], dtype: DTypeLike = np.float64) -> str:
         self._graph.input.append(helper.make_tensor_value_info(name, onnx_type(dtype), shape))
         return name
 
     def constant(self, value: ArrayLike, prefix: str = "c") -> str:
-        name = f"{prefix}{len(self._graph.initializer)}"
+        name = f"{self._scope}{prefix}{len(self._graph.initializer)}"
         self._graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
         return name
 
     def op(self, kind: str, *operands: Operand, **attributes: Any) -> str:
         """Add one node and return the name of its output."""
         inputs = [x if isinstance(x, str) else self.constant(x) for x in operands]
-        output = f"t{len(self._graph.node)}"
+        output = f"{self._scope}t{len(self._graph.node)}"
         self._graph.node.append(helper.make_node(kind, inputs, [output], **attributes))
         return output
+
+    def branch(self, output: str) -> onnx.GraphProto:
+        """This graph as one arm of an If node. It may read the tensors of the graph around it."""
+        self._graph.output.append(helper.make_tensor_value_info(output, onnx_type(float), None))
+        return self._graph
 
     def finish(self, outputs: Mapping[str, str], dtype: DTypeLike = np.float64) -> bytes:
         """The serialised model. `outputs` maps each public name to a tensor of the graph."""
