@@ -1,20 +1,38 @@
-"""How faults are matched."""
+"""How faults are matched, and how far that can be trusted."""
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from faultlore_schemas.base import Strict
 
+LISTED = 10
+"""Names in one line of a summary."""
+
 
 class DiagnosisSettings(Strict):
-    """The matcher's settings."""
+    """The matcher's settings. The defaults suit a few faults that each look their own way."""
 
     window: PositiveInt = 1
     """Steps that one row of features looks back over."""
     warm_up: PositiveInt = 1
     """Steps before the first ranking."""
-    shrinkage: PositiveFloat = 0.1
-    offset: PositiveFloat = 1.0
-    temperature: PositiveFloat = 1.0
+    compared: NonNegativeInt = 0
+    """The leading features, by which faults are compared. The symptoms for `signs` follow them."""
+    additive: bool = False
+    """Whether a fault is the sum of its attributes' effects, not just like faults that share them."""
+    offset: PositiveFloat = 0.4
+    """τ: the variance of what is a fault's own, against 1 for what its attributes explain."""
+    isotropy: float = Field(default=0.85, ge=0, le=1)
+    """The share of a new fault's variance that may lie in any direction, not just known ones."""
+    shrinkage: PositiveFloat = 1.0
+    """Added to the scatter within faults, as a multiple of its diagonal."""
+    recurrence: float = Field(default=0.2, gt=0, le=1)
+    """The variance between occurrences of a seen fault, against 1 for an unseen fault's guess."""
+    guess_error: NonNegativeFloat = 0.08
+    """Added to the distance from every unseen fault, since no guess is exact."""
+    novelty: float = 0.4
+    """The log of the factor by which an unseen fault may be farther than a seen one and win."""
+    temperature: PositiveFloat = 0.08
+    """Scores are divided by this before they become probabilities."""
 
 
 class Validation(Strict):
@@ -22,14 +40,49 @@ class Validation(Strict):
 
     seen_accuracy: float | None = None
     """Seen faults named rightly on held-out time."""
+    recorded_once: tuple[str, ...] = ()
+    """Faults whose held-out time came from the very episode that was learned."""
     unseen_accuracy: float | None = None
     """Held-out faults named rightly from their description, among `unseen_choices` unseen ones."""
     unseen_choices: int = 0
+    unseen_among_all: float | None = None
+    """The same with the seen faults competing too."""
     accuracy_by_fault: dict[str, float] = Field(default_factory=dict)
+    confusion: dict[str, dict[str, float]] = Field(default_factory=dict)
+    """For each seen fault, the share of its held-out steps that got each name."""
     confused: tuple[tuple[str, str], ...] = ()
     """Pairs of faults that cannot be told apart."""
     unlearned: tuple[str, ...] = ()
     """Attributes that the data could not teach."""
 
     def lines(self) -> list[str]:
-        return []
+        """The estimates and their caveats, as `train` prints them."""
+        lines = []
+        if self.seen_accuracy is not None:
+            lines.append(f"Seen faults: {self.seen_accuracy:.0%} named rightly on held-out time.")
+            if self.recorded_once:
+                lines.append(
+                    f"Recorded only once, so a recurrence may do worse: {listed(self.recorded_once)}."
+                )
+        if self.unseen_accuracy is not None:
+            lines.append(
+                f"Unseen faults: {self.unseen_accuracy:.0%} named rightly from the description "
+                f"among {self.unseen_choices} held-out faults "
+                f"(chance is {1 / self.unseen_choices:.0%}), "
+                f"and {self.unseen_among_all:.0%} with the seen faults competing."
+            )
+        elif self.seen_accuracy is not None:
+            lines.append(
+                "Unseen faults: no estimate, which takes 3 faults with data and attributes."
+            )
+        if self.confused:
+            pairs = tuple(f"{first} / {second}" for first, second in self.confused)
+            lines.append(f"Cannot be told apart: {listed(pairs)}.")
+        if self.unlearned:
+            lines.append(f"Attributes not learned: {listed(self.unlearned)}.")
+        return lines
+
+
+def listed(names: tuple[str, ...]) -> str:
+    more = f" and {len(names) - LISTED} more" if len(names) > LISTED else ""
+    return ", ".join(names[:LISTED]) + more

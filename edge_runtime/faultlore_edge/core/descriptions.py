@@ -39,6 +39,12 @@ class Descriptions:
         padded = np.vstack([self.A, np.zeros(len(self.columns))])
         return padded[[self._positions.get(name, -1) for name in names]]
 
+    def blank_share(self, names: Sequence[str]) -> Floats:
+        """How much of each row says "don't know"; all of it where the sheet has no attributes."""
+        filled = self.known.sum(axis=1) / max(len(self.columns), 1)
+        blank: Floats = 1 - np.append(filled, 0)[[self._positions.get(name, -1) for name in names]]
+        return blank
+
     def agreeing(self, predicted: Floats, fault: str) -> list[str]:
         """The attributes whose predicted value is the one in the fault's row."""
         row = self._positions[fault]

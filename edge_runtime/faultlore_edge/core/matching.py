@@ -8,8 +8,18 @@ from faultlore_edge.core.arrays import Bools, Floats
 from faultlore_edge.core.descriptions import Descriptions
 from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.memory import Memory
+from faultlore_edge.core.prototypes import TINY, Prototypes, prototypes
+from faultlore_edge.core.signs import Signs, directions
 from faultlore_schemas.diagnosis import DiagnosisSettings
 from faultlore_schemas.sheet import FaultSheet
+
+MARGIN = 0.04
+"""By how much "some other fault" must outscore every description to make a step unknown."""
+REMOTE = 8.0
+"""A distance that no description survives; 1 is the usual error of an unseen fault's guess."""
+SIGN_WEIGHT, SIGN_PAR = 0.6, 0.4
+"""The score that signs can add, and the fit at which they say nothing either way."""
+EXCUSE_RADIUS, EXCUSE_SLACK = 3.0, 0.3
 
 
 class Matches(NamedTuple):
@@ -40,25 +50,110 @@ class AttributeModel:
         return self.descriptions.agreeing(predicted, self.faults[fault])
 
 
+class Distances:
+    """Squared distances from several means, each with its own diagonal covariance."""
+
+    def __init__(self, means: Floats, variances: Floats) -> None:
+        self._weights = np.ascontiguousarray(np.hstack([1 / variances, -2 * means / variances]).T)
+        self._constants = (means**2 / variances).sum(axis=1)
+
+    def __call__(self, points: Floats) -> Floats:
+        terms = np.concatenate([points * points, points], axis=1)
+        distances: Floats = terms @ self._weights + self._constants
+        return distances
+
+
+class Likeness:
+    """Log likelihoods per dimension, under tails so heavy that only ratios of distances count.
+
+    A window scatters about its episode's mean, and that about its fault's prototype: a little
+    for a seen fault, widely for a guessed one. One change of basis makes both diagonal.
+    """
+
+    def __init__(
+        self, faults: Prototypes, scatter: Floats, guessed: Bools, settings: DiagnosisSettings
+    ) -> None:
+        spread = np.diag(scatter).clip(0)
+        floor = settings.shrinkage * spread + 1e-6 * (spread + np.diag(faults.doubt)).mean()
+        seen = scatter + np.diag(floor) + settings.recurrence * faults.doubt
+        whitening = np.linalg.inv(np.linalg.cholesky(seen))
+        doubt, rotation = np.linalg.eigh(whitening @ faults.doubt @ whitening.T)
+        wide = 1 + (1 - settings.recurrence) * doubt
+        # Dividing by the volume's side stands in for the determinant of a likelihood.
+        tight = np.full(len(wide), np.exp(np.log(wide).mean()))
+        variances = np.where(guessed[:, None], wide, tight) * (doubt / wide).sum()
+        self._basis = whitening.T @ rotation
+        self._distances = Distances(faults.means @ self._basis, variances)
+        self._floors = np.where(guessed, settings.guess_error, 0) + 1e-6
+
+    def __call__(self, compared: Floats) -> Floats:
+        distances = self._distances(compared @ self._basis)
+        likeness: Floats = -np.log(np.maximum(distances, 0) + self._floors)
+        return likeness
+
+
 class Matcher(AttributeModel):
     def __init__(
         self, sheet: FaultSheet, memory: Memory, settings: DiagnosisSettings, layout: Layout
     ) -> None:
         super().__init__(sheet, memory)
-        means = memory.sums / memory.counts[:, None]
-        within = (memory.gram - memory.sums.T @ means) / max(memory.counts.sum(), 1)
-        within += settings.shrinkage * np.diag(np.diag(within) + 0.1)
-        known = self.descriptions.of(memory.names)
-        kernel = known @ known.T + settings.offset * np.eye(len(known))
-        guessed = self.descriptions.of(self.faults) @ known.T @ np.linalg.solve(kernel, means)
-        for i in np.flatnonzero(self.seen):
-            guessed[i] = means[memory.names.index(self.faults[i])]
-        self._weights = np.linalg.solve(within, guessed.T)
-        self._bias = -(guessed.T * self._weights).sum(axis=0) / 2
+        self._settings = settings
+        self._compared = compared = slice(settings.compared)
+        self._symptoms = slice(settings.compared, settings.compared + memory.responses.shape[2])
+        scatter = memory.scatter()[compared, compared]
+        guessed = np.append(~self.seen, True)
+        described = np.append(self.descriptions.blank_share(self.faults) < 1, False)
+        self._likeness = None
+        if memory.seen:
+            expected = prototypes(self.descriptions, self.faults, memory, settings)
+            self._likeness = Likeness(expected, scatter, guessed, settings)
+        else:
+            described[:] = False
+
+        # A seen fault's data says more than its signs.
+        rows = (row for row in self.descriptions.rows if not row.retired)
+        signs = {
+            i: found
+            for i, row in enumerate(rows)
+            if row.signs and guessed[i] and len(found := directions(row, memory.responses, layout))
+        }
+        self._signed = np.array(list(signs), int)
+        self._signs = Signs(list(signs.values())) if signs else None
+        described[self._signed] = True
+
+        # A row that says nothing fits as well as "some other fault", and must not win for that.
+        self._priors = guessed * (settings.novelty - 2 * MARGIN * ~described)
+        self._priors[-1] += MARGIN
+        self._priors[self._signed] -= SIGN_WEIGHT * SIGN_PAR
+        self._excuses = None
+        if len(memory.excuses):
+            means, variances = memory.excuses[:, :, compared].transpose(1, 0, 2)
+            slack = EXCUSE_SLACK * (np.diag(scatter) + np.diag(scatter).mean()) + TINY
+            self._excuses = Distances(means, (variances + slack) * settings.compared)
+
+    def scores(self, features: Floats) -> Floats:
+        """(steps, faults + 1), the higher the likelier. The last stands for any other fault."""
+        if self._likeness:
+            scores = self._likeness(features[:, self._compared]) + self._priors
+        else:
+            scores = np.tile(self._priors, (len(features), 1))
+        if self._signs:
+            scores[:, self._signed] += SIGN_WEIGHT * self._signs.fit(features[:, self._symptoms])
+        return scores
 
     def match(self, features: Floats) -> Matches:
-        scores = (features @ self._weights + self._bias) / 20
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True, initial=-np.inf))
-        never = np.zeros(len(features), bool)
-        unknown = never | (not self.faults)
-        return Matches(odds / odds.sum(axis=1, keepdims=True), unknown, never, features @ self.W)
+        scores = self.scores(features)
+        best = scores[:, :-1].max(axis=1, initial=-np.inf)
+        unknown = best < np.maximum(scores[:, -1], -np.log(REMOTE))
+        if self._excuses:
+            excused = self._excuses(features[:, self._compared]).min(axis=1) < EXCUSE_RADIUS
+        else:
+            excused = np.zeros(len(features), bool)
+        odds = probabilities(scores[:, :-1], self._settings.temperature)
+        return Matches(odds, unknown, excused, features @ self.W)
+
+
+def probabilities(scores: Floats, temperature: float) -> Floats:
+    odds = np.exp((scores - scores.max(axis=1, keepdims=True, initial=-np.inf)) / temperature)
+    shares: Floats = odds / odds.sum(axis=1, keepdims=True)
+    return shares

@@ -24,26 +24,38 @@ class Memory:
     counts: Floats
     sums: Floats
     """S: each name's feature sum."""
-    squares: Floats
     gram: Floats
     """XᵀX."""
     P: Floats
     """(XᵀX + λI)⁻¹."""
     excuses: Floats
     """(stretches, 2, features): mean and variance of each stretch confirmed as a false alarm."""
+    responses: Floats
+    """(2, sensors, symptoms): how each sensor's level, and its noise, moves the symptoms."""
 
     @classmethod
     def fit(cls, width: int, episodes: Iterable[tuple[str, Floats]] = ()) -> "Memory":
         """The batch solution for (fault or HEALTHY, features) pairs."""
         none, rows, square = np.zeros(0), np.zeros((0, width)), np.zeros((width, width))
-        memory = cls((), none, none, rows, rows, square, square, np.zeros((0, 2, width)))
+        excuses, responses = np.zeros((0, 2, width)), np.zeros((2, 0, 0))
+        memory = cls((), none, none, rows, square, square, excuses, responses)
         for name, features in episodes:
-            memory = memory._counting(name, features)
+            if len(features):
+                memory = memory._counting(name, features)
         return replace(memory, P=np.linalg.inv(memory.gram + RIDGE * np.eye(width)))
 
     @property
     def seen(self) -> tuple[str, ...]:
         return tuple(name for name in self.names if name != HEALTHY)
+
+    @property
+    def means(self) -> Floats:
+        return self.sums / self.counts[:, None]
+
+    def scatter(self) -> Floats:
+        """The features' covariance about their own fault's mean, pooled over faults."""
+        scatter: Floats = (self.gram - self.sums.T @ self.means) / max(self.counts.sum(), 1)
+        return scatter
 
     def learn(self, fault: str, features: Floats) -> "Memory":
         """This memory with one more episode. HEALTHY marks a confirmed false alarm."""
@@ -97,6 +109,5 @@ class Memory:
             episodes=plus(self.episodes, 1),
             counts=plus(self.counts, len(features)),
             sums=plus(self.sums, features.sum(axis=0)),
-            squares=plus(self.squares, (features**2).sum(axis=0)),
             gram=self.gram + features.T @ features,
         )

@@ -1,6 +1,6 @@
 """Fitting the default recipe's diagnosis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,9 +9,19 @@ from faultlore_edge.core.graph import Graph
 from faultlore_edge.core.memory import Memory
 from faultlore_schemas.diagnosis import DiagnosisSettings, Validation
 from faultlore_schemas.names import HEALTHY
-from faultlore_schemas.sensors import Transform
-from faultlore_trainer.graphs import GraphBuilder
+from faultlore_trainer.diagnosis.baseline import spread_pieces
+from faultlore_trainer.diagnosis.cycles import cycle_extractor, sensor_transform
+from faultlore_trainer.diagnosis.extractor import Extractor, run_features
+from faultlore_trainer.diagnosis.held_out import HeldOut
+from faultlore_trainer.diagnosis.series import series_extractor
+from faultlore_trainer.diagnosis.validation import chosen_settings, validate
 from faultlore_trainer.training_set import TrainingSet
+
+__all__ = ["FittedDiagnosis", "fit_diagnosis", "sensor_transform"]
+
+WARM_UP = 8
+HEALTHY_ROWS = 2000
+"""Healthy steps that the memory counts, unless faults have more: health must not drown them."""
 
 
 @dataclass(frozen=True)
@@ -22,29 +32,36 @@ class FittedDiagnosis:
     validation: Validation
 
 
-def sensor_transform(samples: Floats) -> Transform:
-    """Whether (cycles, length) samples repeat a shape, or are a waveform with no fixed phase."""
-    return "bands" if samples.shape[1] >= 256 else "raw"
-
-
 def fit_diagnosis(data: TrainingSet, seed: int) -> FittedDiagnosis:
-    window = 1 if data.layout.cyclic else 16
-    width = data.layout.frame_width
-    reference = np.ma.masked_invalid(np.vstack(data.healthy or [e.frames for e in data.episodes]))
-    scale = reference.std(axis=0).filled(1)
-    g = GraphBuilder("extractor")
-    z = g.op("Sub", g.input("frames", ["steps", width]), reference.mean(axis=0).filled(0))
-    z = g.op("Div", z, np.where(scale > 1e-9, scale, 1))
-    z = g.op("Where", g.op("IsNaN", z), 0.0, z)
-    total = g.op("CumSum", g.op("Pad", z, [1, 0, 0, 0]), 0)
-    sums = g.op(
-        "Sub", g.op("Slice", total, [window], [2**62]), g.op("Slice", total, [0], [-window])
+    rng = np.random.default_rng(seed)
+    extractor = (cycle_extractor if data.layout.cyclic else series_extractor)(data, rng)
+    settings = DiagnosisSettings(
+        window=extractor.window,
+        warm_up=min(extractor.window, WARM_UP),
+        compared=extractor.compared,
     )
-    features = g.op("Pad", g.op("Div", sums, float(window)), [0, 0, 0, 1], 1.0)
-    extractor = g.finish({"features": features})
-    graph, padding = Graph(extractor), np.full((window - 1, width), np.nan)
-    stretches = [(HEALTHY, frames, 0) for frames in data.healthy]
-    stretches += [(e.fault, e.frames, e.onset) for e in data.episodes]
-    episodes = [(name, graph(np.vstack([padding, x]))[0][onset:]) for name, x, onset in stretches]
-    settings = DiagnosisSettings(window=window, warm_up=min(window, 8))
-    return FittedDiagnosis(extractor, Memory.fit(width + 1, episodes), settings, Validation())
+    episodes = labelled_features(data, extractor, settings.warm_up)
+    width = extractor.compared + extractor.responses.shape[2] + 1
+    memory = replace(Memory.fit(width, episodes), responses=extractor.responses)
+    held_out = HeldOut(episodes, data.sheet, data.layout, memory, extractor.window, rng)
+    settings = chosen_settings(held_out, settings)
+    return FittedDiagnosis(extractor.model, memory, settings, validate(held_out, settings))
+
+
+def labelled_features(
+    data: TrainingSet, extractor: Extractor, warm_up: int
+) -> list[tuple[str, Floats]]:
+    graph = Graph(extractor.model)
+
+    def features(frames: Floats, onset: int = 0) -> Floats:
+        # An episode that ends within the warm-up still teaches its last step.
+        first = min(max(onset, warm_up - 1), len(frames) - 1)
+        start = max(first - extractor.window + 1, 0)
+        return run_features(graph, extractor.window, frames[start:])[first - start :]
+
+    episodes = [(e.fault, features(e.frames, e.onset)) for e in data.episodes]
+    if not data.healthy:
+        return episodes
+    healthy = np.vstack([features(piece) for piece in spread_pieces(data.healthy)])
+    rows = max(HEALTHY_ROWS, sum(len(x) for _, x in episodes))
+    return [(HEALTHY, healthy[:: -(-len(healthy) // rows)]), *episodes]

@@ -1,0 +1,63 @@
+"""What each fault should look like: measured if it was seen, guessed from its row if not."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from faultlore_edge.core.arrays import Floats
+from faultlore_edge.core.descriptions import Descriptions
+from faultlore_edge.core.memory import Memory
+from faultlore_schemas.diagnosis import DiagnosisSettings
+from faultlore_schemas.names import HEALTHY
+
+TINY = 1e-12
+
+
+class Prototypes(NamedTuple):
+    means: Floats
+    """(faults + 1, compared). The last is a fault of which nothing is known."""
+    doubt: Floats
+    """(compared, compared) the covariance of a guess's error."""
+
+
+def prototypes(
+    descriptions: Descriptions, faults: Sequence[str], memory: Memory, settings: DiagnosisSettings
+) -> Prototypes:
+    """A Gaussian process from rows of the sheet to mean features. It needs one seen fault."""
+    measured = dict(zip(memory.names, memory.means[:, : settings.compared], strict=True))
+    origin = measured.get(HEALTHY, np.zeros(settings.compared))
+    effects = np.array([measured[name] for name in memory.seen]) - origin
+    known, asked = kernel_rows(descriptions.of(memory.seen), descriptions.of(faults), settings)
+    own = settings.offset + descriptions.blank_share(memory.seen)
+    # The 1 stands for what all faults have in common.
+    inverse = np.linalg.inv(known @ known.T + 1 + np.diag(own))
+    dual = inverse @ effects
+    means = origin + asked @ (known.T @ dual) + dual.sum(axis=0)
+    for row, name in enumerate(faults):
+        if name in measured:
+            means[row] = measured[name]
+
+    # Each seen fault, guessed from the others, shows how guesses go wrong.
+    precision = np.diag(inverse)
+    errors = dual * np.sqrt(np.mean(1 / precision) / precision)[:, None]
+    doubt = errors.T @ errors / len(errors)
+    anywhere = np.eye(len(doubt)) * (np.diag(doubt).mean() + TINY)
+    return Prototypes(means, doubt + settings.isotropy * (anywhere - doubt))
+
+
+def kernel_rows(seen: Floats, asked: Floats, settings: DiagnosisSettings) -> tuple[Floats, Floats]:
+    """Rows of A, scaled so that their dot products say how alike two faults are.
+
+    The average seen fault is appended to `asked`.
+    """
+    rows = np.vstack([seen, asked])
+    if settings.additive:
+        rows /= np.sqrt((seen**2).sum(axis=1).mean() + TINY)
+    else:
+        # Sharing a rare attribute says more than sharing a common one, and a long description
+        # does not make a fault stronger.
+        rows /= np.sqrt(seen.sum(axis=0).clip(1))
+        rows /= np.linalg.norm(rows, axis=1, keepdims=True) + TINY
+    known = rows[: len(seen)]
+    return known, np.vstack([rows[len(seen) :], known.mean(axis=0)])

@@ -1,0 +1,129 @@
+"""The extractor for cycles and waveforms: the main ways in which each sensor's frame varies."""
+
+import numpy as np
+
+from faultlore_edge.core.arrays import Floats
+from faultlore_edge.core.signals import BANDS, SHORTEST_WAVEFORM
+from faultlore_schemas.sensors import Sensor, Transform
+from faultlore_trainer.diagnosis.extractor import (
+    MAX_COMPARED,
+    Extractor,
+    bounded,
+    filled,
+    finished,
+    folded,
+    part,
+    symptom_responses,
+    symptoms,
+)
+from faultlore_trainer.graphs import GraphBuilder
+from faultlore_trainer.training_set import TrainingSet
+
+MAX_CYCLES = 1000
+SEGMENTS = 128
+"""A longer frame is averaged into this many parts."""
+COMPONENTS = 256
+"""Shared evenly between the sensors."""
+WILDEST = 100.0
+FILLING_RIDGE = 0.01
+
+
+def sensor_transform(samples: Floats) -> Transform:
+    """Whether (cycles, length) samples repeat a shape, or are a waveform with no fixed phase."""
+    cycles, length = samples.shape
+    shapes = samples - samples.mean(axis=1, keepdims=True)
+    energy = np.mean(shapes**2)
+    # By chance alone, the mean of n unrelated shapes keeps 1/n of their energy.
+    repeated = np.mean(shapes.mean(axis=0) ** 2) > (0.3 + 0.7 / cycles) * energy
+    level_matters = samples.mean(axis=1).var() >= 0.25 * energy
+    return "raw" if length < SHORTEST_WAVEFORM or repeated or level_matters else "bands"
+
+
+def cycle_extractor(data: TrainingSet, rng: np.random.Generator) -> Extractor:
+    layout = data.layout
+    faulty = some_cycles([episode.frames[episode.onset :] for episode in data.episodes])
+    healthy = some_cycles(data.healthy) or faulty
+    every, usual = np.vstack(faulty + healthy if data.healthy else faulty), np.vstack(healthy)
+    kept = max(COMPONENTS // len(layout), 1)
+    g = GraphBuilder("extractor")
+    frames = g.input("frames", ["steps", layout.frame_width])
+    scores, levels, ratios, trained_scores, trained_levels = [], [], [], [], []
+    for sensor, span in zip(layout.sensors, layout.frame_spans, strict=True):
+        examples = whole(usual[:, span])
+        centre, axes = examples.mean(axis=0), main_axes(whole(every[:, span]), kept, sensor)
+        level = level_axis(examples, sensor)
+        frame = part(g, frames, span.start, span.stop, axis=1)
+        deviation = g.op("Sub", frame, centre)
+        scores.append(g.op("MatMul", deviation, axes))
+        levels.append(g.op("MatMul", deviation, level))
+        ratios.append(noise_excess(g, frame, examples, sensor, levels[-1]))
+        trained_scores.append((every[:, span] - centre) @ axes)
+        trained_levels.append((usual[:, span] - centre) @ level)
+
+    def joined(columns: list[str]) -> tuple[str, str]:
+        x = g.op("Concat", *columns, axis=1)
+        missing = g.op("IsNaN", x)
+        return bounded(g, x, missing), missing
+
+    trained = np.nan_to_num(np.hstack(trained_scores))
+    width = trained.shape[1]
+    precision = np.linalg.inv(trained.T @ trained / len(trained) + FILLING_RIDGE * np.eye(width))
+    x, missing = joined(scores)
+    x = filled(g, x, g.op("Cast", g.op("Not", missing), to=11), precision)
+    compared = folded(g, g.op("Clip", x, -WILDEST, WILDEST), width, MAX_COMPARED, rng)
+    responses = symptom_responses(np.nan_to_num(np.hstack(trained_levels)), rng)
+    noise = g.op("Add", joined(ratios)[0], 1.0)
+    for i, sensor in enumerate(layout.sensors):
+        if sensor.transform != "raw":  # a waveform's level is its noise
+            responses[1, i] = 0
+    shown = symptoms(g, joined(levels)[0], noise, responses)
+    for i, sensor in enumerate(layout.sensors):
+        if sensor.transform != "raw":
+            responses[1, i] = responses[0, i]
+    return Extractor(finished(g, compared, shown), 1, min(width, MAX_COMPARED), responses)
+
+
+def some_cycles(stretches: list[Floats]) -> list[Floats]:
+    stride = -(-sum(map(len, stretches)) // MAX_CYCLES)
+    return [stretch[::stride] for stretch in stretches]
+
+
+def whole(frames: Floats) -> Floats:
+    """The cycles without a gap; one of zeros if there are none."""
+    rows = frames[np.isfinite(frames).all(axis=1)]
+    return rows if len(rows) else np.zeros((1, frames.shape[1]))
+
+
+def main_axes(frames: Floats, count: int, sensor: Sensor) -> Floats:
+    """(frame width, axes) principal axes, scaled to give each sensor the same variance."""
+    width = frames.shape[1]
+    segment = np.arange(width) * min(width, SEGMENTS) // width
+    averaging = np.eye(segment[-1] + 1)[segment] / np.bincount(segment)
+    deviations = (frames - frames.mean(axis=0)) @ averaging
+    variances, axes = np.linalg.eigh(deviations.T @ deviations / len(frames))
+    scaled: Floats = averaging @ axes[:, ::-1][:, :count] / spread(variances.sum(), frames)
+    return scaled
+
+
+def level_axis(frames: Floats, sensor: Sensor) -> Floats:
+    """(frame width, 1): a cycle's mean or a waveform's log energy, in standard deviations."""
+    axis = np.ones((frames.shape[1], 1))
+    if sensor.transform == "bands":
+        axis[BANDS:] = 0
+    axis /= axis.sum()
+    return axis / spread((frames @ axis).var(), frames)
+
+
+def spread(variance: float, frames: Floats) -> float:
+    """A standard deviation that is safe to divide by, even for a constant sensor."""
+    return float(max(np.sqrt(max(variance, 0)), 1e-4 * np.abs(frames).mean())) or 1.0
+
+
+def noise_excess(g: GraphBuilder, frame: str, examples: Floats, sensor: Sensor, level: str) -> str:
+    """By what share a cycle changes more from sample to sample than `examples` do."""
+    if sensor.transform != "raw" or sensor.length == 1:
+        return g.op("Mul", level, 0.0)
+    usual = float(np.abs(np.diff(examples)).mean())
+    changes = g.op("Sub", part(g, frame, 1, axis=1), part(g, frame, 0, -1, axis=1))
+    excess = g.op("Sub", g.op("ReduceMean", g.op("Abs", changes), [1]), usual)
+    return g.op("Div", excess, spread(usual**2, examples))
