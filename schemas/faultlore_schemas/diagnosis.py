@@ -18,7 +18,7 @@ class DiagnosisSettings(Strict):
     compared: NonNegativeInt = 0
     """The leading features, by which faults are compared. The symptoms for `signs` follow them."""
     additive: bool = False
-    """Whether a fault is the sum of its attributes' effects, not just like faults that share them."""
+    """Whether a fault is the sum of its attributes' effects, or just like others with them."""
     offset: PositiveFloat = 0.4
     """τ: the variance of what is a fault's own, against 1 for what its attributes explain."""
     isotropy: float = Field(default=0.85, ge=0, le=1)
@@ -61,9 +61,8 @@ class Validation(Strict):
         if self.seen_accuracy is not None:
             lines.append(f"Seen faults: {self.seen_accuracy:.0%} named rightly on held-out time.")
             if self.recorded_once:
-                lines.append(
-                    f"Recorded only once, so a recurrence may do worse: {listed(self.recorded_once)}."
-                )
+                once = listed(self.recorded_once)
+                lines.append(f"Recorded only once, so a recurrence may do worse: {once}.")
         if self.unseen_accuracy is not None:
             lines.append(
                 f"Unseen faults: {self.unseen_accuracy:.0%} named rightly from the description "

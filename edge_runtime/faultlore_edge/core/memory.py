@@ -24,6 +24,7 @@ class Memory:
     counts: Floats
     sums: Floats
     """S: each name's feature sum."""
+    squares: Floats
     gram: Floats
     """XᵀX."""
     P: Floats
@@ -38,7 +39,7 @@ class Memory:
         """The batch solution for (fault or HEALTHY, features) pairs."""
         none, rows, square = np.zeros(0), np.zeros((0, width)), np.zeros((width, width))
         excuses, responses = np.zeros((0, 2, width)), np.zeros((2, 0, 0))
-        memory = cls((), none, none, rows, square, square, excuses, responses)
+        memory = cls((), none, none, rows, rows, square, square, excuses, responses)
         for name, features in episodes:
             if len(features):
                 memory = memory._counting(name, features)
@@ -109,5 +110,6 @@ class Memory:
             episodes=plus(self.episodes, 1),
             counts=plus(self.counts, len(features)),
             sums=plus(self.sums, features.sum(axis=0)),
+            squares=plus(self.squares, (features**2).sum(axis=0)),
             gram=self.gram + features.T @ features,
         )

@@ -108,8 +108,8 @@ def split_in_time(
     if len(rows) < TIME_FOLDS:
         return episodes, []
     start, stop = (len(rows) * (number % TIME_FOLDS + end) // TIME_FOLDS for end in (0, 1))
-    # Windows overlap, so steps beside the test would give it away.
-    gap = min(window - 1, len(rows) // 6)
+    # Windows overlap, so steps beside the test would give it away. Older steps weigh little.
+    gap = min(window // 3, len(rows) // 6)
     return [rows[: max(start - gap, 0)], rows[stop + gap :]], [rows[start:stop]]
 
 
