@@ -56,6 +56,8 @@ class Result(TypedDict):
 class Event(TypedDict):
     """An alarm began, changed its diagnosis or ended."""
 
+    asset: NotRequired[str]
+    """Live only: an event is often passed on without its topic."""
     kind: Literal["began", "changed", "ended"]
     time: str | None
     since: str | None

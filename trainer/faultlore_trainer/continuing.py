@@ -27,19 +27,25 @@ from faultlore_trainer.preparing import Prepared, arranged, fingerprint, gridded
 from faultlore_trainer.progress import log
 from faultlore_trainer.recordings.plant_data import PlantData, Source, Stretch, load_plant
 from faultlore_trainer.sensor_choice import choose_sensors
-from faultlore_trainer.training import Fitted, export, learned, on_device, usable
+from faultlore_trainer.training import Fitted, export, learned, on_device, train, usable
 
 
-def continue_training(
+def train_from(
+    earlier: Path | None,
     plant_toml: Path,
     out: Path,
-    earlier: Path,
     *,
     replaced: Collection[str] = (),
     device: str | None = None,
+    keys: Collection[str] | None = None,
 ) -> Export:
+    """A full training when there is no earlier export."""
+    if earlier is None:
+        if replaced:
+            raise FaultloreError("--replace needs --from EXPORT")
+        return train(plant_toml, out, device=device, keys=keys)
     check_destination(out)
-    keys = (own_public_key(),)
+    keys = (own_public_key(),) if keys is None else keys
     base = Export.open(earlier)
     files = read_files(base.folder, base.manifest)
     loaded = load_plant(plant_toml, base.manifest.sheet)

@@ -10,7 +10,6 @@ from faultlore_edge.export import Export
 from faultlore_edge.learning.teaching import taught
 from faultlore_edge.sheets import read_sheet, sheet_warnings
 from faultlore_schemas.results import Event, Result
-from faultlore_schemas.sheet import FaultSheet
 from faultlore_trainer.intake import recording_steps
 from faultlore_trainer.progress import log
 from faultlore_trainer.recordings.reader import read_recording
@@ -22,21 +21,14 @@ def read_for(export: Export, path: Path) -> Recording:
     return read_recording(path, export.manifest.reading, only=export.layout.names)
 
 
-def knowing_sheet(export: Export, sheet: FaultSheet) -> Knowledge:
-    """What a gateway on this export would know once taught the sheet."""
-    trained = export.knowledge
-    merged = taught(trained.sheet, sheet)
-    return export.knowing(merged, trained.memory, int(merged != trained.sheet))
-
-
-def knowing_sheet_file(export: Export, path: Path | None) -> Knowledge:
-    """`--faults`: the same for a file, with a warning for what in it will not work."""
+def knowing_sheet(export: Export, known: Knowledge, path: Path | None) -> Knowledge:
+    """What a gateway on this export would know once taught the sheet, if there is one."""
     if path is None:
-        return export.knowledge
-    knowledge = knowing_sheet(export, read_sheet(path, export.manifest.reading))
-    for warning in sheet_warnings(knowledge.sheet, knowledge.memory.seen, export.layout.names):
+        return known
+    sheet = taught(known.sheet, read_sheet(path, export.manifest.reading))
+    for warning in sheet_warnings(sheet, known.memory.seen, export.layout.names):
         log.warning("%s: %s", path, warning)
-    return knowledge
+    return export.knowing(sheet, known.memory, known.version + (sheet != known.sheet))
 
 
 def score_recording(

@@ -14,8 +14,9 @@ from faultlore_schemas.manifest import EXTRACTOR_FILE, Manifest
 from faultlore_schemas.plant import TrainOptions
 from faultlore_trainer.detection.fit import FittedDetection, fit_detection
 from faultlore_trainer.diagnosis.fit import FittedDiagnosis, fit_diagnosis
-from faultlore_trainer.exporting import check_destination, write_export
+from faultlore_trainer.exporting import VALIDATION_PAGE, check_destination, write_export
 from faultlore_trainer.preparing import Prepared, prepare
+from faultlore_trainer.report.validation import write_validation_page
 from faultlore_trainer.training_set import Episode
 
 
@@ -71,11 +72,12 @@ def train(
     out: Path,
     *,
     device: str | None = None,
-    keyed: bool = True,
+    keys: Collection[str] | None = None,
     fitter: Fitter = fit,
 ) -> Export:
+    """`keys` are those that a new gateway will obey: by default, the user's own."""
     check_destination(out)
-    keys = (own_public_key(),) if keyed else ()
+    keys = (own_public_key(),) if keys is None else keys
     prepared = on_device(prepare(plant_toml), device)
     return export(prepared, fitter(prepared), out, keys)
 
@@ -109,4 +111,6 @@ def export(prepared: Prepared, fitted: Fitted, out: Path, keys: Collection[str] 
     memory = diagnosis.memory
     if prepared.false_alarms:
         memory = learned(Model("", manifest, files, memory), memory, prepared.false_alarms)
-    return write_export(out, manifest, files, memory, prepared.example)
+    written = write_export(out, manifest, files, memory, prepared.example)
+    write_validation_page(written, written.folder / VALIDATION_PAGE)
+    return written

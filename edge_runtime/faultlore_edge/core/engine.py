@@ -12,7 +12,7 @@ from faultlore_edge.core.knowledge import Knowledge
 from faultlore_edge.core.matching import Matches
 from faultlore_edge.core.model import BLOCK, Model
 from faultlore_edge.core.results import DECIMALS, rankings, sensor_scores, unusable
-from faultlore_edge.core.steps import Steps, iso_times
+from faultlore_edge.core.steps import Status, Steps, iso_times
 from faultlore_edge.core.windows import Lookback, Phase, Segmenter, trusted
 from faultlore_schemas.names import UNKNOWN
 from faultlore_schemas.results import Event, Result, State
@@ -142,7 +142,10 @@ class Engine:
         found = detector.detect(sequence, status)
         if self.on_scores:
             self.on_scores(found.scores)
-        levels = np.where(matches.excused, 0.0, found.level)
+        levels = found.level
+        if matches.excused.any():
+            # The matcher never sees a stuck or out-of-range sensor, so it cannot excuse one.
+            levels = np.where(matches.excused & (status < Status.STUCK).all(axis=1), 0.0, levels)
         scores = sensor_scores(names, found, status, self._top)
         steps = zip(results, alarm.update(levels).tolist(), found.suspect.tolist(), strict=True)
         for (result, on, suspect), sensors in zip(steps, scores, strict=True):

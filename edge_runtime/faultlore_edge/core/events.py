@@ -20,19 +20,30 @@ def listed(names: list[str]) -> str:
 
 def sentence(result: Result) -> str:
     """What a technician should do about a result with the alarm on."""
-    fault, suspect, sensors = result["fault"], result["suspect"], result["sensors"]
+    fault, suspect = result["fault"], result["suspect"]
     if fault == UNKNOWN and suspect:
         status = result["unusable"].get(suspect, "at odds with the others").replace("_", " ")
-        return f"Sensor {suspect} is {status}: check the instrument and its wiring."
-    showing = [s["name"] for s in sensors if (s["score"] or 0) >= SHOWS_FROM_SCORE]
-    names = showing[:SENSORS_NAMED] or [s["name"] for s in sensors[:1]]
-    where = f"start with the equipment at {listed(names)}"
+        return f"Sensor {suspect} is {status}: check the instrument and its wiring first."
+    showing = [s["name"] for s in result["sensors"] if (s["score"] or 0) >= SHOWS_FROM_SCORE]
+    where = (
+        f"starting from the abnormal {listed(showing[:SENSORS_NAMED])}"
+        if showing
+        else "though no single reading stands out"
+    )
     if fault == UNKNOWN:
-        return f"Something is wrong that fits no described fault: {where}."
+        return f"This fault matches no description: inspect the machine, {where}."
     best, *others = result["ranking"]
-    close = [o["fault"] for o in others[:1] if o["probability"] >= NEAR_TIE * best["probability"]]
-    doubt = "" if best["seen"] else " (from its description alone)"
-    return f"This looks like {' or else '.join([best['fault'] + doubt, *close])}: {where}."
+    name = best["fault"] + ("" if best["seen"] else " (matched by its description alone)")
+    if others and others[0]["probability"] >= NEAR_TIE * best["probability"]:
+        return f"Probably {name}, possibly {others[0]['fault']}: inspect for both, {where}."
+    return f"Probably {name}: inspect for it, {where}."
+
+
+def closing_sentence(fault: str, stopped: bool) -> str:
+    what = "an unknown fault" if fault == UNKNOWN else fault
+    if stopped:
+        return f"The machine stopped during the alarm for {what}: inspect it before restarting."
+    return f"Readings are back to normal after {what}: record the finding with `faultlore confirm`."
 
 
 class Episodes:
@@ -83,12 +94,11 @@ class Episodes:
 
     def _end(self, last: Event, result: Result) -> Event:
         self.open = None
-        why = "the machine stopped" if result["state"] == "off" else "readings are back to normal"
         return {
             **last,
             "kind": "ended",
             "time": result["time"],
-            "message": f"The alarm ({last['fault']}) ended because {why}: confirm what it was.",
+            "message": closing_sentence(last["fault"], stopped=result["state"] == "off"),
             "export": result["export"],
             "knowledge": result["knowledge"],
         }

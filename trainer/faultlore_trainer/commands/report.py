@@ -8,7 +8,7 @@ from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.names import printable
 from faultlore_trainer.report.backtest import write_backtest_page
 from faultlore_trainer.report.truth import find_labels
-from faultlore_trainer.scoring import knowing_sheet_file
+from faultlore_trainer.scoring import knowing_sheet
 
 EPISODES_DRAWN = 40
 
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     if args.episodes < 0:
         raise FaultloreError(f"--episodes must be 0 or more, not {args.episodes}")
     export = Export.open(args.export)
-    knowledge = knowing_sheet_file(export, args.faults)
+    knowledge = knowing_sheet(export, export.knowledge, args.faults)
     labels = find_labels(args.labels, args.files, export.manifest.reading)
     write_backtest_page(export, knowledge, args.files, labels, args.out, args.episodes)
     print(printable(f"report written to {args.out}"))

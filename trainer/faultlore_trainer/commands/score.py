@@ -8,7 +8,7 @@ from faultlore_edge.core.engine import DEFAULT_TOP
 from faultlore_edge.core.results import to_json
 from faultlore_edge.export import Export
 from faultlore_schemas.errors import FaultloreError
-from faultlore_trainer.scoring import knowing_sheet_file, read_for, score_recording
+from faultlore_trainer.scoring import knowing_sheet, read_for, score_recording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     if args.top < 1:
         raise FaultloreError(f"--top must be 1 or more, not {args.top}")
     export = Export.open(args.export)
-    knowledge = knowing_sheet_file(export, args.faults)
+    knowledge = knowing_sheet(export, export.knowledge, args.faults)
     for path in args.files:
         recording = read_for(export, path)
         for results, events in score_recording(export, recording, knowledge, args.top):

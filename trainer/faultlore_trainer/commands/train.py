@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("plants", type=Path, nargs="+", metavar="plant.toml")
     add("--out", type=Path, required=True, metavar="DIR", help="for many plants, DIR/NAME each")
     add("--device", help="cpu, cuda or cuda:N; default: train.device in plant.toml, else cpu")
+    add("--no-key", action="store_true", help="leave your public key out, for an export to share")
     add = parser.add_argument_group("building on an export").add_argument
     add("--from", type=Path, dest="base", metavar="EXPORT", help="needs none of its recordings")
     add("--replace", action="append", default=[], metavar="SENSOR", help="retrain this sensor")
@@ -25,10 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     fleet = len(args.plants) > 1 or args.cluster
-    if args.replace and not args.base:
-        raise FaultloreError("--replace needs --from EXPORT")
-    if args.base and fleet:
-        raise FaultloreError("--from takes one plant file, and runs on this machine")
+    if fleet and (args.base or args.replace or args.no_key):
+        raise FaultloreError("--from, --replace and --no-key take one plant file and no cluster")
     if args.jobs is not None and args.jobs < 1:
         raise FaultloreError(f"--jobs must be 1 or more, not {args.jobs}")
     with blaming("--device"):
@@ -37,14 +36,10 @@ def run(args: argparse.Namespace) -> None:
 
 
 def train_one(args: argparse.Namespace) -> None:
-    from faultlore_trainer.continuing import continue_training
-    from faultlore_trainer.training import train
+    from faultlore_trainer.continuing import train_from
 
-    plant, out, device = args.plants[0], args.out, args.device
-    if args.base:
-        export = continue_training(plant, out, args.base, replaced=args.replace, device=device)
-    else:
-        export = train(plant, out, device=device)
+    plant, out, keys = args.plants[0], args.out, () if args.no_key else None
+    export = train_from(args.base, plant, out, replaced=args.replace, device=args.device, keys=keys)
     print(printable(f"export {export.id} written to {out}"))
     estimates = export.manifest.validation.lines()
     if args.base and estimates and not export.manifest.bdmaff:
