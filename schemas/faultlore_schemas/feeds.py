@@ -97,7 +97,10 @@ class FeedRule(Strict):
         return FileOptions(timezone=name).timezone
 
     @model_validator(mode="after")
-    def _rebirth_is_sparkplug(self) -> Self:
+    def _suits_sparkplug(self) -> Self:
+        kind = PLACEHOLDER.sub("+", self.topic).split("/")[2:3]
+        if self.preset == "sparkplug" and kind not in ([], ["+"], ["#"]):
+            raise ValueError("births and deaths count too: use + for the topic's third level")
         if self.rebirth_seconds and self.preset != "sparkplug":
             raise ValueError('rebirth_seconds needs preset = "sparkplug"')
         return self

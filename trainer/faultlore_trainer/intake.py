@@ -29,6 +29,8 @@ ROUTINE_SHARE = 0.05
 """Silence before more than this share of the steps is how the asset reports, not a gap."""
 HOLD_FACTOR = 3
 STUCK_FACTOR, MIN_STUCK_REPEATS, MIN_CHANGES = 4, 10, 30
+COUNTER_SHARE = 0.05
+"""A sensor is a counter if fewer of its changes than this go the other way."""
 RANGE_SIZES, RANGE_SPANS = 10, 100
 """Out of range is this many times a sensor's size, and its healthy span, beyond its values."""
 
@@ -170,7 +172,12 @@ def sensor_limits(
     low, high = float(values.min()), float(values.max())
     span, size = high - low, max(abs(low), abs(high))
     margin = max(RANGE_SIZES * size, RANGE_SPANS * span)
-    varies = len(flat) >= MIN_CHANGES
+    moves = np.diff(values)
+    # A totaliser or an hour meter outgrows any range, and rests whenever there is nothing to count.
+    counts = min(np.count_nonzero(moves > 0), np.count_nonzero(moves < 0)) < COUNTER_SHARE * len(
+        flat
+    )
+    varies = len(flat) >= MIN_CHANGES and not counts
     return SensorLimits(
         hold=HOLD_FACTOR * max(1, int(np.quantile(wait, 0.99, method="higher"))),
         valid=(seen.min() - margin, seen.max() + margin) if scalar and varies else None,

@@ -61,17 +61,25 @@ class Health:
         self._rule = Rule(settings.running, layout) if settings.running else None
         self._lengths = np.array([sensor.length for sensor in layout.sensors])
         self.hold = np.array([limit.hold for limit in limits])
-        self.held = np.full(len(layout), np.nan)
+        self._held = np.full(len(layout), np.nan)
         self.restart()
 
     def restart(self) -> None:
         """Forget the past, as for a new recording, except values that are sent only on change."""
-        self.held = np.where(self.hold == FOREVER, self.held, np.nan)
-        self.heard = np.full(len(self.held), LONG_AGO)
+        self._held = np.where(self.hold == FOREVER, self._held, np.nan)
+        self._heard = np.full(len(self._held), LONG_AGO)
         """The step in which each held value came."""
-        self.repeats = np.zeros(len(self.held), np.int32)
+        self._repeats = np.zeros(len(self._held), np.int32)
         rule = self._rule
-        self.machine = RunningState(rule, self._settings.settle_steps) if rule else None
+        self._machine = RunningState(rule, self._settings.settle_steps) if rule else None
+
+    def continue_from(self, old: "Health", sources: list[int], targets: list[int]) -> None:
+        """`sources` and `targets` are the positions of the sensors that both have."""
+        self._held[targets], self._heard[targets] = old._held[sources], old._heard[sources]
+        self._repeats[targets] = old._repeats[sources]
+        self.hold_forever(np.array(targets, int)[old.hold[sources] == FOREVER])
+        if self._machine and old._machine:
+            self._machine.continue_from(old._machine)
 
     def hold_forever(self, sensors: Iterable[int]) -> None:
         self.hold[[sensor for sensor in sensors if self._lengths[sensor] == 1]] = FOREVER
@@ -79,20 +87,20 @@ class Health:
     def assess(self, rows: Rows) -> Steps:
         values = rows.values
         levels = levels_of(self._layout, values)
-        before = self.held
+        before = self._held
         if rows.is_step is None and ((levels >= self._low) & (levels <= self._high)).all():
             filled, came = levels, None
             status = np.zeros(levels.shape, np.uint8)
-            self.heard.fill(rows.numbers[-1])
+            self._heard.fill(rows.numbers[-1])
         else:
             came = ~np.isnan(levels)
             filled, status = self._filled(levels, came, rows.numbers)
             levels = np.where((status == Status.OK) | (status > Status.STUCK), filled, np.nan)
             values = self._raw(values, levels)
-        self.held = filled[-1].copy()
+        self._held = filled[-1].copy()
         running = self._running(levels, status, rows)
         same = filled == np.concatenate([before[None], filled[:-1]])
-        if self.machine:
+        if self._machine:
             same &= running[:, None]
         self._mark_stuck(filled, same, came, status)
         steps = Steps(rows.times, rows.rows, values, status, running)
@@ -105,9 +113,9 @@ class Health:
             order = np.arange(1, len(levels) + 1)[:, None]
             source = np.maximum.accumulate(came[:, gappy] * order, axis=0)
             fresh = source > 0
-            filled[:, gappy] = np.where(fresh, levels[source - 1, gappy], self.held[gappy])
-            heard[:, gappy] = np.where(fresh, numbers[source - 1], self.heard[gappy])
-        self.heard = heard[-1].copy()
+            filled[:, gappy] = np.where(fresh, levels[source - 1, gappy], self._held[gappy])
+            heard[:, gappy] = np.where(fresh, numbers[source - 1], self._heard[gappy])
+        self._heard = heard[-1].copy()
         age = numbers[:, None] - heard
         in_gap = age.min(axis=1, keepdims=True) > self._settings.quiet_steps
         status = np.zeros(levels.shape, np.uint8)
@@ -129,28 +137,28 @@ class Health:
 
     def _running(self, levels: Floats, status: Codes, rows: Rows) -> Bools:
         running = np.ones(len(levels), bool)
-        if self.machine:
+        if self._machine:
             steps = slice(None) if rows.is_step is None else rows.is_step
             if len(numbers := rows.numbers[steps]):
                 trusted = np.where(status == Status.OK, levels, np.nan)
-                running[steps] = self.machine.update(trusted[steps], numbers)
+                running[steps] = self._machine.update(trusted[steps], numbers)
         return running
 
     def _mark_stuck(self, filled: Floats, same: Bools, came: Bools | None, status: Codes) -> None:
         """Only a sample that came again counts as a repeat: holding a value is our own doing."""
         if len(same) == 1:
-            self.repeats = (self.repeats + (1 if came is None else came[0])) * same[0]
-            if not (self.repeats >= self._stuck_after).any():
+            self._repeats = (self._repeats + (1 if came is None else came[0])) * same[0]
+            if not (self._repeats >= self._stuck_after).any():
                 return
-            columns, repeats = np.arange(len(self.repeats)), self.repeats[None]
+            columns, repeats = np.arange(len(self._repeats)), self._repeats[None]
         else:
             columns = np.flatnonzero(same.any(axis=0))
             same = same[:, columns]
             counted = same if came is None else same & came[:, columns]
-            total = counted.cumsum(axis=0, dtype=np.int32) + self.repeats[columns]
+            total = counted.cumsum(axis=0, dtype=np.int32) + self._repeats[columns]
             repeats = total - np.maximum.accumulate(total * ~same, axis=0)
-            self.repeats = np.zeros_like(self.repeats)
-            self.repeats[columns] = repeats[-1]
+            self._repeats = np.zeros_like(self._repeats)
+            self._repeats[columns] = repeats[-1]
         if (frozen := repeats >= self._stuck_after[columns]).any():
             value, (low, high) = filled[:, columns], self._usual[:, columns]
             own = status[:, columns]

@@ -104,6 +104,9 @@ class RunningState:
         self._rule, self._settle_steps = rule, settle_steps
         self._last_on, self._last_off = LONG_AGO + 1, LONG_AGO
 
+    def continue_from(self, old: "RunningState") -> None:
+        self._last_on, self._last_off = old._last_on, old._last_off
+
     def update(self, levels: Floats, numbers: Ints) -> Bools:
         truth = self._rule.truth(levels)
         on = np.maximum.accumulate(np.where(truth > UNKNOWN, numbers, self._last_on))
