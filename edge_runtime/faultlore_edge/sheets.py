@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from faultlore_edge.tables import Row, listed, problem, read_small_table, write_rows
@@ -51,9 +51,19 @@ def _tidy(text: str) -> str:
     return " ".join(text.split())
 
 
+def _plain_number(cell: str) -> str:
+    """
+    >>> [_plain_number(cell) for cell in ("1.0", "1,00", "1.000000e+00", "1.5", "1.000", "1e3")]
+    ['1', '1', '1', '1.5', '1.000', '1000']
+    """
+    if not re.fullmatch(r"-?\d{1,15}[.,]00?|-?\d([.,]\d+)?[eE][+-]?\d\d?", cell):
+        return cell
+    return f"{float(cell.replace(',', '.')):.15g}"
+
+
 def _column(cells: Sequence[str]) -> list[str]:
     """An attribute's values, each in one spelling; "" where the expert does not know."""
-    cells = [re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", _tidy(cell)) for cell in cells]
+    cells = [_plain_number(_tidy(cell)) for cell in cells]
     counts = Counter(cells)
     # The commonest spelling comes last and wins, whatever the order of the rows.
     spelling = {name_key(cell): cell for cell in sorted(counts, key=lambda c: (counts[c], c))}
@@ -102,7 +112,7 @@ def parse_signs(text: str) -> tuple[Sign, ...]:
     return tuple(signs.values())
 
 
-def write_sheet(sheet: FaultSheet, path: Path, comments: Iterable[str] = ()) -> None:
+def write_sheet(sheet: FaultSheet, path: Path) -> None:
     """As CSV that `read_sheet` reads back unchanged."""
     columns = {FAULT: [fault.name for fault in sheet.faults]}
     for attribute in sheet.attributes:
@@ -113,7 +123,7 @@ def write_sheet(sheet: FaultSheet, path: Path, comments: Iterable[str] = ()) -> 
     ]
     if any(fault.retired for fault in sheet.faults):
         columns[RETIRED] = ["yes" if fault.retired else "" for fault in sheet.faults]
-    write_rows(path, [list(columns), *zip(*columns.values(), strict=True)], comments)
+    write_rows(path, [list(columns), *zip(*columns.values(), strict=True)])
 
 
 def sheet_warnings(sheet: FaultSheet, seen: Collection[str], sensors: Collection[str]) -> list[str]:

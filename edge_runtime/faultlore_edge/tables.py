@@ -16,7 +16,7 @@ import chardet
 
 from faultlore_schemas.errors import FaultloreError, blaming
 from faultlore_schemas.files import FileOptions, setting
-from faultlore_schemas.names import name_key
+from faultlore_schemas.names import name_key, printable
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -113,12 +113,12 @@ def worksheets(path: Path) -> dict[str, list[Row]]:
     """The rows that hold anything, for each visible worksheet."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    found = {}
+    found, merges = {}, path.suffix.lower() != ".ods"
     with blaming(f"{path}: cannot be read as a workbook", CalamineError), path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
         for about in book.sheets_metadata:
             if about.visible == SheetVisibleEnum.Visible:
-                sheet = book.get_sheet_by_name(about.name)
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges)
                 grid = _texts(sheet.to_python(skip_empty_area=False))
                 for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
                     for cells in grid[top + 1 : bottom + 1]:
@@ -203,4 +203,4 @@ def write_rows(path: Path, rows: Iterable[Sequence[str]], comments: Iterable[str
     ):
         quoting = csv.QUOTE_ALL if mixed else csv.QUOTE_MINIMAL
         csv.writer(file, lineterminator="\n", quoting=quoting).writerows(guarded)
-        file.writelines(f"# {comment}\n" for comment in comments)
+        file.writelines(f"# {printable(comment)}".rstrip() + "\n" for comment in comments)

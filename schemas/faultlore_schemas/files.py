@@ -21,7 +21,7 @@ class FileOptions(Strict):
     tag_column: str | None = Field(None, description="a long table's column of sensor names")
     value_column: str | None = Field(None, description="a long table's column of values")
     decimal: Literal[".", ","] | None = Field(None, description="the decimal mark")
-    separator: str | None = Field(None, pattern='^[\t -!#-~]$', description="between cells")
+    separator: str | None = Field(None, pattern="^[\t -!#-~]$", description="between cells")
     encoding: str = Field("cp1252", description="of text that is not Unicode, e.g. cp1251")
     worksheet: str | None = Field(None, description="the worksheet that holds a recording")
     good_quality: tuple[int | str, ...] = ()

@@ -42,7 +42,10 @@ class Prepared:
 
 
 def prepare(plant_toml: Path) -> Prepared:
-    loaded = load_plant(plant_toml)
+    return prepare_loaded(plant_toml, load_plant(plant_toml))
+
+
+def prepare_loaded(plant_toml: Path, loaded: PlantData) -> Prepared:
     if not loaded.sources:
         raise FaultloreError(
             f"{plant_toml}: names no recordings; list some under `healthy` or `labels`, "

@@ -43,25 +43,28 @@ class Assembly:
         self._first_conflict = int(rows[differs].min(initial=self._first_conflict))
 
     def finished(
-        self, sensors: Sequence[str], given: int, renumbered_from: int | None
+        self, sensors: Sequence[str], found: Sequence[str], given: int, renumbered_from: int | None
     ) -> Recording:
-        """`given` is how many values the file held."""
+        """The file held `given` values, under the names in `found`."""
         if self._conflicts and self._times is not None:
             when = iso_times(self._times[[self._first_conflict]])[0]
-            found = f"{self._conflicts:,} values differ from another at the same time, from {when}"
+            clash = f"{self._conflicts:,} values differ from another at the same time, from {when}"
             if self._conflicts > MAX_SHARE_IN_CONFLICT * given:
                 raise FaultloreError(
-                    f"{self._path}: {found}. Export one asset a file, with the times in full (a "
+                    f"{self._path}: {clash}. Export one asset a file, with the times in full (a "
                     f"spreadsheet drops seconds); for a long table, "
                     + setting("tag_column and value_column", "their names")
                 )
-            log.warning("%s: %s; the later row is used", self._path, found)
+            log.warning("%s: %s; the later row is used", self._path, clash)
         # A good value for the same time outranks a bad one.
         rows, sensor = np.nonzero(self.bad)
         starts = np.cumsum([0, *self._lengths])
         self.bad[rows, sensor] = np.isnan(self.values[rows, starts[sensor]])
         arrays = self._times, self.values, self.bad
-        return Recording(self._path, tuple(sensors), self._lengths, *arrays, renumbered_from)
+        unusable = tuple(sorted(set(found) - set(sensors)))
+        return Recording(
+            self._path, tuple(sensors), self._lengths, *arrays, renumbered_from, unusable
+        )
 
 
 def first_moved(places: Ints, kept: Bools) -> int | None:

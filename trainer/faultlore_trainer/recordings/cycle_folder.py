@@ -26,7 +26,11 @@ def folder_table(folder: Path, read: Callable[[Path], Recording]) -> Table:
     if not files:
         raise FaultloreError(f"{folder}: a folder needs one CSV file per cycle, and this has none")
     cycles = [read(file) for file in files]
-    names = {name_key(name): name for cycle in reversed(cycles) for name in cycle.sensors}
+    names = {
+        name_key(name): name
+        for cycle in reversed(cycles)
+        for name in cycle.sensors + cycle.unusable
+    }
     samples = [_samples(cycle) for cycle in cycles]
     columns = []
     for key in names:

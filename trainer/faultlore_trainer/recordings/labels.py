@@ -1,5 +1,6 @@
 """labels.csv: which stretches of which recordings show which fault."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,8 +21,8 @@ from faultlore_trainer.recordings.stamps import DAY, HOUR, STAMP, ambiguity, rea
 from faultlore_trainer.recordings.times import EARLIEST_EPOCH
 
 COLUMNS = ("file", "start", "end", "fault")
-ROW_NUMBER = re.compile(r"([0-9]{1,20})([.,]00?)?")
-"""A spreadsheet or a data frame may write row 160 as 160.0."""
+ROW_NUMBER = re.compile(r"\d{1,20}([.,]00?)?|\d([.,]\d{1,20})?[eE]\+?\d\d?")
+"""A spreadsheet or a data frame may write row 160 as 160.0 or 1.6e2. But 1.000 is ambiguous."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def read_labels(path: Path, options: FileOptions) -> list[Label]:
         if name_key(fault) == UNKNOWN:
             raise problem(path, line, f"{fault!r} is reserved; name the fault, or remove the row")
         for column, cell in (("start", start), ("end", end)):
-            if cell and not ROW_NUMBER.fullmatch(cell) and not STAMP.match(cell):
+            if cell and _row_number(cell) is None and not STAMP.match(cell):
                 cause = "is neither a time stamp nor a plain row number"
                 raise problem(path, line, f"the {column}, {cell!r}, {cause}")
         if not (files := find_files(path.parent, name)):
@@ -64,6 +65,11 @@ def read_labels(path: Path, options: FileOptions) -> list[Label]:
         fault = HEALTHY if name_key(fault) == HEALTHY else " ".join(fault.split())
         labels += [Label(path, line, file, start, end, fault) for file in files]
     return labels
+
+
+def _row_number(cell: str) -> int | None:
+    number = float(cell.replace(",", ".")) if ROW_NUMBER.fullmatch(cell) else math.nan
+    return int(number) if number.is_integer() else None
 
 
 def label_spans(
@@ -114,8 +120,7 @@ def _rows_before(
     label: Label, cell: str, recording: Recording, instants: Mapping[str, int], through: bool
 ) -> int:
     """How many rows come before the time or row in `cell` or, with `through`, up to its end."""
-    if number := ROW_NUMBER.fullmatch(cell):
-        row = int(number[1])
+    if (row := _row_number(cell)) is not None:
         if row >= EARLIEST_EPOCH:
             raise label.problem(f"{cell} would be a row number; write a time as 2026-03-02 08:00")
         if recording.renumbered_from is not None and row >= recording.renumbered_from:

@@ -57,7 +57,7 @@ def read_long(cells: CellReader, selection: Selection, batches: Iterable[Batch])
     good = ~np.isnan(values)
     assembly.overlay(rows[good], columns[good], values[good])
     assembly.bad[rows[bad], columns[bad]] = True
-    recording = assembly.finished([names[i] for i in kept], sum(counts), renumbered_from=1)
+    recording = assembly.finished([names[i] for i in kept], names, sum(counts), renumbered_from=1)
     causes = Counter({repr(t): n for t, n in cells.texts(cells.roles.values).items()})
     report_bad(recording, causes + Counter({"a bad quality code": int((bad & ~text).sum())}))
     return recording

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from faultlore_edge.core.windows import equal_runs
+from faultlore_edge.learning.teaching import taught
 from faultlore_edge.sheets import read_sheet
 from faultlore_edge.tables import listed
 from faultlore_schemas.errors import FaultloreError
@@ -51,17 +52,17 @@ class PlantData:
         return {part.fault for source in self.sources for part in source.stretches} - {HEALTHY}
 
 
-def load_plant(path: Path) -> PlantData:
+def load_plant(path: Path, known: FaultSheet | None = None) -> PlantData:
+    """The plant's sheet is laid over `known`, the sheet of an export that is being built on."""
     plant = Plant.from_toml(path)
     labels_path = _one_file(path, "labels", plant.labels)
     sheet_path = _one_file(path, "faults", plant.faults)
     sheet = read_sheet(sheet_path, plant.files) if sheet_path else FaultSheet()
+    sheet = taught(known, sheet) if known else sheet
     labels = read_labels(labels_path, plant.files) if labels_path else []
     healthy = {file for name in plant.healthy for file in _files(path, "healthy", name)}
     healthy -= {path.resolve(), labels_path, sheet_path}
     files = sorted(healthy | {label.file for label in labels})
-    if not files:
-        raise FaultloreError(f"{path}: names no recordings; list some under `healthy` or `labels`")
     sheet = _with_rows_for(sorted({label.fault for label in labels} - {HEALTHY}), sheet, sheet_path)
     recordings = {file: read_recording(file, plant.files, plant.ignore) for file in files}
     spans = list(zip(labels, label_spans(labels, recordings, plant.files), strict=True))
@@ -126,7 +127,7 @@ def _source(
             )
         owner[span] = earlier if earlier >= 0 and names[earlier] == names[i] else i
     if healthy and (owner >= 0).any():
-        log.warning("%s: listed as healthy, so only its unlabelled rows count so", recording.path)
+        log.info("%s: healthy, but for the rows labelled with a fault", recording.path)
     runs = [(int(owner[run.start]), run) for run in equal_runs(owner)]
     stretches = [
         Stretch(HEALTHY if i == HEALTHY_FILE else names[i], run.start, run.stop)

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from faultlore_edge.tables import is_workbook
+from faultlore_edge.tables import is_workbook, listed
 from faultlore_schemas.errors import FaultloreError, blaming
 from faultlore_schemas.files import FileOptions
 from faultlore_trainer.recordings.cells import CellReader
 from faultlore_trainer.recordings.cycle_folder import folder_table
 from faultlore_trainer.recordings.long import read_long
-from faultlore_trainer.recordings.recording import Recording
+from faultlore_trainer.recordings.recording import Recording, log
 from faultlore_trainer.recordings.roles import Columns
 from faultlore_trainer.recordings.selection import Selection
 from faultlore_trainer.recordings.table import Table
@@ -37,8 +37,8 @@ def read_recording(
     selection = Selection(options, ignore, only)
     if path.is_dir():
         table = folder_table(path, lambda file: _read_file(file, options, selection, cycle=True))
-        return _read(table, FileOptions(), Selection(FileOptions(), (), only))
-    return _read_file(path, options, selection)
+        return _reported(_read(table, FileOptions(), Selection(FileOptions(), (), only)))
+    return _reported(_read_file(path, options, selection))
 
 
 def read_frame(
@@ -49,7 +49,15 @@ def read_frame(
 ) -> Recording:
     """As `read_recording`. The times may be the frame's index, and a cell may hold an array."""
     options = options or FileOptions()
-    return _read(frame_table(frame, Path("DataFrame")), options, Selection(options, ignore, only))
+    table = frame_table(frame, Path("DataFrame"))
+    return _reported(_read(table, options, Selection(options, ignore, only)))
+
+
+def _reported(recording: Recording) -> Recording:
+    if recording.unusable:
+        names = listed(recording.unusable, most=20)
+        log.warning("%s: left out for want of any usable number: %s", recording.path, names)
+    return recording
 
 
 def _read_file(

@@ -31,6 +31,8 @@ class Recording:
     """(rows, sensors) True where the file had text or a bad quality code."""
     renumbered_from: int | None = None
     """The first row that has another place in the file, once sorted, merged or pivoted."""
+    unusable: tuple[str, ...] = ()
+    """Columns or tags that were left out because they hold no usable number."""
 
     @property
     def rows(self) -> Ints:

@@ -7,7 +7,7 @@ from faultlore_edge.tables import listed
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.files import FileOptions
 from faultlore_schemas.names import name_key
-from faultlore_trainer.recordings.recording import log, none_of
+from faultlore_trainer.recordings.recording import none_of
 from faultlore_trainer.recordings.roles import squeezed
 
 
@@ -47,6 +47,4 @@ class Selection:
         """The positions to keep, in the order of their names. A known sensor stays even if dead."""
         kept = [i for i in range(len(names)) if counts[i] or self._only is not None]
         self.require_some(path, [names[i] for i in kept], names)
-        if empty := [name for name, count in zip(names, counts, strict=True) if not count]:
-            log.warning("%s: no usable number in %s", path, listed(empty))
         return sorted(kept, key=lambda i: name_key(names[i]))

@@ -31,6 +31,7 @@ from faultlore_trainer.recordings.table import Batch, Table
 
 CHUNK_CHARACTERS = 1 << 23
 MAX_LINES_IN_A_CELL = 1000
+MAX_UNIT_ROWS = 3
 
 
 @contextmanager
@@ -42,7 +43,7 @@ def open_csv(path: Path, options: FileOptions, known: Collection[str]) -> Iterat
         above = header.line + sum(name.count("\n") for name in header.cells)
         for _ in range(above):
             text.readline()
-        batches = _csv_batches(text, Body(path, header.cells), separator, above)
+        batches = _csv_batches(text, Body(path, header), separator, above)
         yield Table(path, header.cells, batches, separator=separator)
 
 
@@ -63,7 +64,7 @@ def workbook_table(path: Path, options: FileOptions, known: Collection[str]) -> 
         raise FaultloreError(f"{path}: has the worksheets {listed(pages)}; {advice}")
     header = headers[timed[0]]
     rows = (row for row in pages[timed[0]] if row.line > header.line)
-    return Table(path, header.cells, iter([Body(path, header.cells).batch(rows)]), place="row")
+    return Table(path, header.cells, iter([Body(path, header).batch(rows)]), place="row")
 
 
 def _time_name(names: Iterable[str]) -> str | None:
@@ -73,9 +74,10 @@ def _time_name(names: Iterable[str]) -> str | None:
 class Body:
     """Fits the rows under a header to it. Joined exports repeat it, perhaps in another order."""
 
-    def __init__(self, path: Path, names: list[str]) -> None:
+    def __init__(self, path: Path, header: Row) -> None:
         self.path = path
-        self.names = names
+        self.names = names = header.cells
+        self._units_end = header.line + MAX_UNIT_ROWS
         self.anchor = _time_name(names) or max(names, key=len)
         """The name by which a repeated header is known."""
         self.current = names
@@ -86,8 +88,9 @@ class Body:
             if row.cells[0] in ANNOTATIONS or is_comment(row.cells[0]):
                 continue
             if self.anchor in row.cells:
-                self._follow(row)
-                order = self._order()
+                if grid or row.line > self._units_end:  # units may repeat the time's name
+                    self._follow(row)
+                    order = self._order()
                 continue
             cells = fitted(self.path, len(self.current), row).cells
             lines.append(row.line)

@@ -58,7 +58,9 @@ class WideReader:
         assembly = Assembly(self._path, times, int(is_first.sum()), [lengths[i] for i in kept])
         self._fill(assembly, kept, spans(lengths), targets, is_first, certain & ~is_first)
         names = [self._names[i] for i in kept]
-        recording = assembly.finished(names, sum(counts), first_moved(targets, certain))
+        recording = assembly.finished(
+            names, self._names, sum(counts), first_moved(targets, certain)
+        )
         texts = self._cells.texts(self._columns[i] for i in kept)
         report_bad(recording, self._causes + Counter({repr(t): n for t, n in texts.items()}))
         return recording
