@@ -27,12 +27,18 @@ class DiagnosisSettings(Strict):
     """Added to the scatter within faults, as a multiple of its diagonal."""
     recurrence: float = Field(default=0.2, gt=0, le=1)
     """The variance between occurrences of a seen fault, against 1 for an unseen fault's guess."""
+    drift: NonNegativeFloat = 0.0
+    """The variance of what an episode owes to its moment, against 1 for what is its fault's own."""
     guess_error: NonNegativeFloat = 0.08
     """Added to the distance from every unseen fault, since no guess is exact."""
     novelty: float = 0.4
     """The log of the factor by which an unseen fault may be farther than a seen one and win."""
-    temperature: PositiveFloat = 0.08
-    """Scores are divided by this before they become probabilities."""
+    temperature: PositiveFloat = 0.1
+    """Differences of score between seen faults are divided by this to give log odds."""
+    unseen_temperature: PositiveFloat = 0.05
+    """The same between unseen faults."""
+    novelty_temperature: PositiveFloat = 0.12
+    """The same between the best seen fault and the best unseen one."""
 
 
 class Validation(Strict):

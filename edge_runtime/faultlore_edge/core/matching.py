@@ -81,8 +81,9 @@ class Likeness:
         wide = 1 + (1 - settings.recurrence) * doubt
         # Dividing by the volume's side stands in for the determinant of a likelihood.
         tight = np.full(len(wide), np.exp(np.log(wide).mean()))
-        variances = np.where(guessed[:, None], wide, tight) * (doubt / wide).sum()
         self._basis = whitening.T @ rotation
+        usual = ((doubt + (self._basis * (scatter @ self._basis)).sum(axis=0)) / wide).sum()
+        variances = np.where(guessed[:, None], wide, tight) * usual
         self._distances = Distances(faults.means @ self._basis, variances)
         self._floors = np.where(guessed, settings.guess_error, 0) + 1e-6
 
@@ -149,11 +150,22 @@ class Matcher(AttributeModel):
             excused = self._excuses(features[:, self._compared]).min(axis=1) < EXCUSE_RADIUS
         else:
             excused = np.zeros(len(features), bool)
-        odds = probabilities(scores[:, :-1], self._settings.temperature)
+        odds = probabilities(log_odds(scores[:, :-1], self.seen, self._settings))
         return Matches(odds, unknown, excused, features @ self.W)
 
 
-def probabilities(scores: Floats, temperature: float) -> Floats:
+def log_odds(scores: Floats, seen: Bools, settings: DiagnosisSettings) -> Floats:
+    """Scores on one scale: there is a temperature among seen faults, among unseen, and between."""
+    best_seen = scores.max(axis=1, keepdims=True, where=seen, initial=-np.inf)
+    best_unseen = scores.max(axis=1, keepdims=True, where=~seen, initial=-np.inf)
+    leaders = np.where(seen, best_seen, best_unseen)
+    within = (scores - leaders) / np.where(seen, settings.temperature, settings.unseen_temperature)
+    between = (leaders - np.maximum(best_seen, best_unseen)) / settings.novelty_temperature
+    odds: Floats = within + between
+    return odds
+
+
+def probabilities(scores: Floats, temperature: float = 1.0) -> Floats:
     odds = np.exp((scores - scores.max(axis=1, keepdims=True, initial=-np.inf)) / temperature)
     shares: Floats = odds / odds.sum(axis=1, keepdims=True)
     return shares

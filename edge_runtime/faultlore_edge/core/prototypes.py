@@ -34,9 +34,14 @@ def prototypes(
     inverse = np.linalg.inv(known @ known.T + 1 + np.diag(own))
     dual = inverse @ effects
     means = origin + asked @ (known.T @ dual) + dual.sum(axis=0)
+
+    # A seen fault's own offset, offset * dual, is trusted the more the oftener it was recorded.
+    episodes = memory.episodes[[name != HEALTHY for name in memory.names]]
+    distrust = settings.offset * settings.drift / (settings.drift + episodes)
+    learned = dict(zip(memory.seen, origin + effects - distrust[:, None] * dual, strict=True))
     for row, name in enumerate(faults):
-        if name in measured:
-            means[row] = measured[name]
+        if name in learned:
+            means[row] = learned[name]
 
     # Each seen fault, guessed from the others, shows how guesses go wrong.
     precision = np.diag(inverse)

@@ -14,7 +14,8 @@ from faultlore_trainer.diagnosis.cycles import cycle_extractor, sensor_transform
 from faultlore_trainer.diagnosis.extractor import Extractor, run_features
 from faultlore_trainer.diagnosis.held_out import HeldOut
 from faultlore_trainer.diagnosis.series import series_extractor
-from faultlore_trainer.diagnosis.validation import chosen_settings, validate
+from faultlore_trainer.diagnosis.tuning import tuned
+from faultlore_trainer.diagnosis.validation import validate
 from faultlore_trainer.training_set import TrainingSet
 
 __all__ = ["FittedDiagnosis", "fit_diagnosis", "sensor_transform"]
@@ -44,8 +45,9 @@ def fit_diagnosis(data: TrainingSet, seed: int) -> FittedDiagnosis:
     width = extractor.compared + extractor.responses.shape[2] + 1
     memory = replace(Memory.fit(width, episodes), responses=extractor.responses)
     held_out = HeldOut(episodes, data.sheet, data.layout, memory, extractor.window, rng)
-    settings = chosen_settings(held_out, settings)
-    return FittedDiagnosis(extractor.model, memory, settings, validate(held_out, settings))
+    settings, by_time, by_fault = tuned(held_out, settings)
+    validation = validate(data.sheet, memory, by_time, by_fault)
+    return FittedDiagnosis(extractor.model, memory, settings, validation)
 
 
 def labelled_features(

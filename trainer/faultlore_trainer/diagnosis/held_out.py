@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from faultlore_edge.core.arrays import Floats
+from faultlore_edge.core.arrays import Bools, Floats
 from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.matching import Matcher
 from faultlore_edge.core.memory import Memory
@@ -14,8 +16,8 @@ from faultlore_schemas.diagnosis import DiagnosisSettings
 from faultlore_schemas.sheet import FaultSheet
 
 TIME_FOLDS, FAULT_FOLDS = 3, 6
-SCORED_ROWS = 60
-"""Of each fault in each fold. Neighbouring windows say much the same."""
+ROWS_PER_FAULT, ROWS_PER_FOLD = 60, 3000
+"""Steps that are scored. Neighbouring windows say much the same."""
 
 
 @dataclass(frozen=True)
@@ -23,27 +25,28 @@ class Fold:
     memory: Memory
     sheet: FaultSheet
     tests: dict[str, Floats]
-    unseen: tuple[str, ...]
-    """Faults of which `memory` holds nothing."""
+    """Each fault's held-out features."""
 
 
-@dataclass(frozen=True)
 class Trial:
-    """One fault's held-out steps in one fold."""
+    """A fold under some settings. Faults are numbered as in `matcher.faults`."""
 
-    fault: str
-    fold: Fold
-    matcher: Matcher
-    scores: Floats
-    """(steps, matcher.faults)"""
+    def __init__(self, fold: Fold, settings: DiagnosisSettings, layout: Layout) -> None:
+        self.matcher = Matcher(fold.sheet, fold.memory, settings, layout)
+        self.features = np.vstack(list(fold.tests.values()))
+        self.scores = self.matcher.scores(self.features)[:, :-1]
+        self._counts = np.array([len(rows) for rows in fold.tests.values()])
+        self.tested = np.array([self.matcher.faults.index(name) for name in fold.tests])
+        self.truth = self.tested.repeat(self._counts)
 
-    @property
-    def column(self) -> int:
-        return self.matcher.faults.index(self.fault)
+    def by_fault(self, values: NDArray[Any]) -> Floats:
+        """The mean of one value, or row, a step over each of the `tested` faults."""
+        sums = np.add.reduceat(values.astype(float), self._counts.cumsum() - self._counts)
+        means: Floats = (sums.T / self._counts).T
+        return means
 
-    @property
-    def accuracy(self) -> float:
-        return float(np.mean(self.scores.argmax(axis=1) == self.column))
+    def accuracies(self, among: Bools | bool = True) -> Floats:
+        return self.by_fault(np.where(among, self.scores, -np.inf).argmax(axis=1) == self.truth)
 
 
 class HeldOut:
@@ -73,15 +76,11 @@ class HeldOut:
         """Folds that hold out some faults whole, and time of the others."""
 
     def trials(self, folds: Sequence[Fold], settings: DiagnosisSettings) -> list[Trial]:
-        trials = []
-        for fold in folds:
-            matcher = Matcher(fold.sheet, fold.memory, settings, self.layout)
-            for fault, features in fold.tests.items():
-                trials.append(Trial(fault, fold, matcher, matcher.scores(features)[:, :-1]))
-        return trials
+        return [Trial(fold, settings, self.layout) for fold in folds if fold.tests]
 
     def _fold(self, number: int, sheet: FaultSheet, unseen: Collection[str] = ()) -> Fold:
         shown, tests = [], {}
+        scored = min(ROWS_PER_FAULT, -(-ROWS_PER_FOLD // len(self.faults)))
         for name, episodes in self._episodes.items():
             learned, tested = episodes, []
             if name in unseen:
@@ -92,9 +91,9 @@ class HeldOut:
                 shown.append((name, np.vstack(learned)))
             if tested:
                 rows = np.vstack(tested)
-                tests[name] = rows[:: -(-len(rows) // SCORED_ROWS)].copy()
+                tests[name] = rows[:: -(-len(rows) // scored)].copy()
         memory = replace(Memory.fit(len(self.memory.P), shown), responses=self.memory.responses)
-        return Fold(memory, sheet, tests, tuple(unseen))
+        return Fold(memory, sheet, tests)
 
 
 def split_in_time(
