@@ -7,8 +7,9 @@ import numpy as np
 from faultlore_edge.core.arrays import Bools, Floats
 from faultlore_edge.core.descriptions import Descriptions
 from faultlore_edge.core.layout import Layout
+from faultlore_edge.core.likeness import Excuses, Likeness
 from faultlore_edge.core.memory import Memory
-from faultlore_edge.core.prototypes import TINY, Prototypes, prototypes
+from faultlore_edge.core.prototypes import prototypes
 from faultlore_edge.core.signs import Signs, directions
 from faultlore_schemas.diagnosis import DiagnosisSettings
 from faultlore_schemas.sheet import FaultSheet
@@ -19,7 +20,6 @@ REMOTE = 8.0
 """A distance that no description survives; 1 is the usual error of an unseen fault's guess."""
 SIGN_WEIGHT, SIGN_PAR = 0.6, 0.4
 """The score that signs can add, and the fit at which they say nothing either way."""
-EXCUSE_RADIUS, EXCUSE_SLACK = 3.0, 0.3
 
 
 class Matches(NamedTuple):
@@ -50,49 +50,6 @@ class AttributeModel:
         return self.descriptions.agreeing(predicted, self.faults[fault])
 
 
-class Distances:
-    """Squared distances from several means, each with its own diagonal covariance."""
-
-    def __init__(self, means: Floats, variances: Floats) -> None:
-        self._weights = np.ascontiguousarray(np.hstack([1 / variances, -2 * means / variances]).T)
-        self._constants = (means**2 / variances).sum(axis=1)
-
-    def __call__(self, points: Floats) -> Floats:
-        terms = np.concatenate([points * points, points], axis=1)
-        distances: Floats = terms @ self._weights + self._constants
-        return distances
-
-
-class Likeness:
-    """Log likelihoods per dimension, under tails so heavy that only ratios of distances count.
-
-    A window scatters about its episode's mean, and that about its fault's prototype: a little
-    for a seen fault, widely for a guessed one. One change of basis makes both diagonal.
-    """
-
-    def __init__(
-        self, faults: Prototypes, scatter: Floats, guessed: Bools, settings: DiagnosisSettings
-    ) -> None:
-        spread = np.diag(scatter).clip(0)
-        floor = settings.shrinkage * spread + 1e-6 * (spread + np.diag(faults.doubt)).mean()
-        seen = scatter + np.diag(floor) + settings.recurrence * faults.doubt
-        whitening = np.linalg.inv(np.linalg.cholesky(seen))
-        doubt, rotation = np.linalg.eigh(whitening @ faults.doubt @ whitening.T)
-        wide = 1 + (1 - settings.recurrence) * doubt
-        # Dividing by the volume's side stands in for the determinant of a likelihood.
-        tight = np.full(len(wide), np.exp(np.log(wide).mean()))
-        self._basis = whitening.T @ rotation
-        usual = ((doubt + (self._basis * (scatter @ self._basis)).sum(axis=0)) / wide).sum()
-        variances = np.where(guessed[:, None], wide, tight) * usual
-        self._distances = Distances(faults.means @ self._basis, variances)
-        self._floors = np.where(guessed, settings.guess_error, 0) + 1e-6
-
-    def __call__(self, compared: Floats) -> Floats:
-        distances = self._distances(compared @ self._basis)
-        likeness: Floats = -np.log(np.maximum(distances, 0) + self._floors)
-        return likeness
-
-
 class Matcher(AttributeModel):
     def __init__(
         self, sheet: FaultSheet, memory: Memory, settings: DiagnosisSettings, layout: Layout
@@ -101,12 +58,12 @@ class Matcher(AttributeModel):
         self._settings = settings
         self._compared = compared = slice(settings.compared)
         self._symptoms = slice(settings.compared, settings.compared + memory.responses.shape[2])
-        scatter = memory.scatter()[compared, compared]
         guessed = np.append(~self.seen, True)
         described = np.append(self.descriptions.blank_share(self.faults) < 1, False)
         self._likeness = None
         if memory.seen:
             expected = prototypes(self.descriptions, self.faults, memory, settings)
+            scatter = memory.scatter()[compared, compared]
             self._likeness = Likeness(expected, scatter, guessed, settings)
         else:
             described[:] = False
@@ -126,11 +83,7 @@ class Matcher(AttributeModel):
         self._priors = guessed * (settings.novelty - 2 * MARGIN * ~described)
         self._priors[-1] += MARGIN
         self._priors[self._signed] -= SIGN_WEIGHT * SIGN_PAR
-        self._excuses = None
-        if len(memory.excuses):
-            means, variances = memory.excuses[:, :, compared].transpose(1, 0, 2)
-            slack = EXCUSE_SLACK * (np.diag(scatter) + np.diag(scatter).mean()) + TINY
-            self._excuses = Distances(means, (variances + slack) * settings.compared)
+        self._excuses = Excuses(memory, compared)
 
     def scores(self, features: Floats) -> Floats:
         """(steps, faults + 1), the higher the likelier. The last stands for any other fault."""
@@ -146,12 +99,8 @@ class Matcher(AttributeModel):
         scores = self.scores(features)
         best = scores[:, :-1].max(axis=1, initial=-np.inf)
         unknown = best < np.maximum(scores[:, -1], -np.log(REMOTE))
-        if self._excuses:
-            excused = self._excuses(features[:, self._compared]).min(axis=1) < EXCUSE_RADIUS
-        else:
-            excused = np.zeros(len(features), bool)
         odds = probabilities(log_odds(scores[:, :-1], self.seen, self._settings))
-        return Matches(odds, unknown, excused, features @ self.W)
+        return Matches(odds, unknown, self._excuses(features), features @ self.W)
 
 
 def log_odds(scores: Floats, seen: Bools, settings: DiagnosisSettings) -> Floats:
