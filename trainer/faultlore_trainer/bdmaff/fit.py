@@ -1,0 +1,137 @@
+"""Fitting the BDMAFF recipe: a first stage, or the next one from an earlier export."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+from statistics import fmean
+
+import numpy as np
+import torch
+
+from faultlore_edge.core.bdmaff import BdmaffMatcher, OneHot
+from faultlore_edge.core.descriptions import Descriptions
+from faultlore_edge.core.graph import Graph
+from faultlore_edge.core.memory import Memory
+from faultlore_edge.export import Export, read_files
+from faultlore_schemas.bdmaff import BdmaffSettings
+from faultlore_schemas.diagnosis import DiagnosisSettings, Validation
+from faultlore_schemas.errors import FaultloreError
+from faultlore_schemas.manifest import EXTRACTOR_FILE
+from faultlore_schemas.plant import TrainOptions
+from faultlore_schemas.sheet import FaultSheet
+from faultlore_trainer.bdmaff.calibration import calibrate, split_in_time
+from faultlore_trainer.bdmaff.networks import FEATURES, AttributeLoss
+from faultlore_trainer.bdmaff.pretraining import Pretrained, pretrain
+from faultlore_trainer.bdmaff.stage import Earlier, Labelled, Stage, stacked
+from faultlore_trainer.diagnosis.fit import FittedDiagnosis
+from faultlore_trainer.layers import repeatable
+from faultlore_trainer.training_set import TrainingSet
+
+SINGLE_STEPS = DiagnosisSettings(window=1, warm_up=1)
+"""The paper diagnoses each row or cycle on its own."""
+HEALTHY_ROWS_PER_INPUT = 2
+"""With fewer, the faults' own frames set the extractor's scaling."""
+
+
+@dataclass(frozen=True)
+class FittedBdmaff:
+    diagnosis: FittedDiagnosis
+    settings: BdmaffSettings
+    files: dict[str, bytes]
+
+
+def fit_bdmaff(data: TrainingSet, options: TrainOptions, base: Export | None) -> FittedBdmaff:
+    """With a `base`, `data` holds only the new episodes, and the whole sheet."""
+    frames = [(episode.fault, episode.frames[episode.onset :]) for episode in data.episodes]
+    seen_before = base.knowledge.memory.seen if base else ()
+    _check_teachable(data.sheet, {*seen_before, *(fault for fault, _ in frames)})
+    rng = torch.Generator().manual_seed(options.seed)
+    with repeatable():
+        if base is None:
+            return _first_stage(data, frames, options, rng)
+        return _next_stage(data.sheet, frames, options, rng, base)
+
+
+def _check_teachable(sheet: FaultSheet, seen: set[str]) -> None:
+    described = {frozenset(row.cells.items()) for row in sheet.faults if row.name in seen}
+    if len(described - {frozenset()}) < 2:
+        raise FaultloreError(
+            'train.recipe = "bdmaff" needs labelled data of at least two faults whose rows in '
+            "the fault sheet differ; the default recipe can do without"
+        )
+
+
+def _first_stage(
+    data: TrainingSet, frames: Labelled, options: TrainOptions, rng: torch.Generator
+) -> FittedBdmaff:
+    extractor, prototypes = _pretrained(data, split_in_time(frames)[0], options, rng)
+    real = _features(extractor, frames)
+    memory = Memory.fit(FEATURES + 1, real)  # equation 8
+    settings, files = Stage(data.sheet, memory, real, options, rng).first(prototypes)
+    diagnosis = FittedDiagnosis(extractor, memory, SINGLE_STEPS, Validation())
+    fitted = FittedBdmaff(diagnosis, settings, files)
+    return _calibrated(fitted, data.sheet, Memory.fit(FEATURES + 1), real)
+
+
+def _next_stage(
+    sheet: FaultSheet, frames: Labelled, options: TrainOptions, rng: torch.Generator, base: Export
+) -> FittedBdmaff:
+    manifest, before = base.manifest, base.knowledge.memory
+    if manifest.bdmaff is None:
+        raise FaultloreError(f"{base.folder}: does not follow the BDMAFF recipe")
+    earlier = Earlier(before.seen, manifest.bdmaff, read_files(base.folder, manifest))
+    extractor = earlier.files[EXTRACTOR_FILE]
+    real = _features(extractor, frames)
+    memory = _learned(before, real)
+    options = _inherited(options, earlier.settings)
+    settings, files = Stage(sheet, memory, real, options, rng).after(earlier)
+    settings = settings.model_copy(update={"temperature": earlier.settings.temperature})
+    diagnosis = FittedDiagnosis(extractor, memory, SINGLE_STEPS, manifest.validation)
+    return _calibrated(FittedBdmaff(diagnosis, settings, files), sheet, before, real)
+
+
+def _inherited(options: TrainOptions, earlier: BdmaffSettings) -> TrainOptions:
+    """A plant file that names only new recordings keeps the earlier stage's [train.bdmaff]."""
+    stated = options.bdmaff.model_dump(exclude_unset=True)
+    return options.model_copy(update={"bdmaff": earlier.options.model_copy(update=stated)})
+
+
+def _pretrained(
+    data: TrainingSet, frames: Labelled, options: TrainOptions, rng: torch.Generator
+) -> Pretrained:
+    seen = [fault for fault, _ in frames]
+    coding = OneHot(Descriptions(data.sheet, seen))
+    samples, faults = stacked(frames, seen)
+    enough = sum(map(len, data.healthy)) >= HEALTHY_ROWS_PER_INPUT * data.layout.frame_width
+    reference = np.vstack(data.healthy if enough else [*data.healthy, samples])
+    loss = AttributeLoss(coding.groups, coding.of(seen))
+    return pretrain(samples, faults, reference, loss, options, rng)
+
+
+def _features(extractor: bytes, frames: Labelled) -> Labelled:
+    graph = Graph(extractor)
+    return [(fault, graph(rows)[0]) for fault, rows in frames]
+
+
+def _learned(memory: Memory, real: Labelled) -> Memory:
+    """Equations 9 to 11."""
+    return reduce(lambda so_far, episode: so_far.learn(*episode), real, memory)
+
+
+def _calibrated(
+    fitted: FittedBdmaff, sheet: FaultSheet, before: Memory, real: Labelled
+) -> FittedBdmaff:
+    """Judge each new fault's last rows by a memory that has learned only its earlier ones."""
+    earlier, later = split_in_time(real)
+    memory = _learned(before, earlier)
+    matcher = BdmaffMatcher(sheet, memory, SINGLE_STEPS, fitted.settings, fitted.files)
+    if not (later := [(fault, rows) for fault, rows in later if fault in matcher.faults]):
+        return fitted
+    temperature, accuracy = calibrate(matcher, later)
+    known = fitted.diagnosis.validation.accuracy_by_fault
+    accuracy = {fault: known[fault] for fault in matcher.faults if fault in known} | accuracy
+    validation = Validation(seen_accuracy=fmean(accuracy.values()), accuracy_by_fault=accuracy)
+    return FittedBdmaff(
+        replace(fitted.diagnosis, validation=validation),
+        fitted.settings.model_copy(update={"temperature": temperature}),
+        fitted.files,
+    )
