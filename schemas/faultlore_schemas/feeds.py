@@ -71,7 +71,7 @@ class FeedRule(Strict):
     """Take only the tags that fit this pattern, such as "L1.{asset}.{sensor}"."""
     tags: dict[
         str, Annotated[Tag, BeforeValidator(lambda t: {"sensor": t} if isinstance(t, str) else t)]
-    ] = {}
+    ] = Field(default_factory=dict)
     timezone: str = "UTC"
     time_unit: EpochUnit | None = None
     """By default told from the number's size."""

@@ -35,7 +35,7 @@ class IntakeOptions(Strict):
     settle_seconds: float | None = Field(default=None, ge=0, le=MAX_STEP_SECONDS)
     settle_steps: NonNegativeInt | None = Field(default=None, le=10**9)
     """How long a start-up lasts, in one unit or the other."""
-    sensors: dict[str, SensorOptions] = {}
+    sensors: dict[str, SensorOptions] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _settling_fits(self) -> Self:
@@ -56,6 +56,10 @@ class SensorLimits(Strict):
     """This many repeats of one value make the sensor stuck, unless it rests far from `band`."""
     band: tuple[float, float]
     """Holds 99% of the healthy values; for a cycle or waveform, of its means."""
+    spread: float | None = None
+    """The usual standard deviation within a cycle or waveform."""
+    every: float = 1.0
+    """The usual number of steps from one sample to the next."""
 
 
 class IntakeSettings(Strict):

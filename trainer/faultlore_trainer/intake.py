@@ -24,6 +24,7 @@ from faultlore_trainer.recordings.recording import Recording
 
 SURVEY_VALUES, SURVEY_BLOCKS = 20_000_000, 16
 """A larger record is surveyed in evenly spread blocks."""
+SPREAD_CYCLES = 50
 DEFAULT_SETTLE_STEPS = 10
 ROUTINE_SHARE = 0.05
 """Silence before more than this share of the steps is how the asset reports, not a gap."""
@@ -74,7 +75,8 @@ def fit_intake(
     for position, sensor in enumerate(layout.sensors):
         if position in refit or position not in limits:
             columns = [level[:, position] for level in levels]
-            limits[position] = sensor_limits(columns, clocks, running, scalar=sensor.length == 1)
+            spread = usual_spread(pieces, position) if sensor.length > 1 else None
+            limits[position] = sensor_limits(columns, clocks, running, spread)
     for name, wishes in options.sensors.items():
         if (found := layout.position(name)) is None:
             raise FaultloreError(f"[intake.sensors] names {name!r}, which is not a sensor")
@@ -150,14 +152,24 @@ def settle_steps(options: IntakeOptions, step_seconds: float | None) -> int:
     return math.ceil(round(options.settle_seconds / step_seconds, 6))
 
 
+def usual_spread(pieces: Sequence[Recording], sensor: int) -> float:
+    cycles = np.concatenate([piece.samples(sensor)[:SPREAD_CYCLES] for piece in pieces])
+    whole = cycles[(abs(cycles) <= LARGEST).all(axis=1)]
+    return float(np.median(whole.std(axis=1))) if len(whole) else 0.0
+
+
 def sensor_limits(
-    columns: Sequence[Floats], clocks: Sequence[Ints], running: Sequence[Bools], *, scalar: bool
+    columns: Sequence[Floats],
+    clocks: Sequence[Ints],
+    running: Sequence[Bools],
+    spread: float | None,
 ) -> SensorLimits:
     """Each argument has one array for each piece of the survey."""
-    waits, flats, everything, healthy = [], [], [], []
+    intervals, waits, flats, everything, healthy = [], [], [], [], []
     for column, clock, on in zip(columns, clocks, running, strict=True):
         came = abs(column) <= LARGEST
         values, on = column[came], on[came]
+        intervals.append(np.diff(clock[came], append=clock[-1] + 1))
         changes = np.flatnonzero(np.diff(values, prepend=np.inf))
         # From change to change: as long as a source that sends only changes would be silent.
         waits.append(np.diff(clock[came][changes], append=clock[-1] + 1))
@@ -180,9 +192,11 @@ def sensor_limits(
     varies = len(flat) >= MIN_CHANGES and not counts
     return SensorLimits(
         hold=HOLD_FACTOR * max(1, int(np.quantile(wait, 0.99, method="higher"))),
-        valid=(seen.min() - margin, seen.max() + margin) if scalar and varies else None,
+        valid=(seen.min() - margin, seen.max() + margin) if varies and spread is None else None,
         stuck_after=max(MIN_STUCK_REPEATS, STUCK_FACTOR * int(flat.max())) if varies else None,
         band=np.quantile(values, [0.005, 0.995]).tolist(),
+        spread=spread,
+        every=max(1.0, float(np.median(np.concatenate(intervals)))),
     )
 
 

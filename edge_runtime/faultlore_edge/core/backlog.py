@@ -17,7 +17,7 @@ MAX_BACKLOG_VALUES = 500_000
 MIN_BACKLOG_STEPS, MAX_BACKLOG_STEPS = 8, 50_000
 
 Samples: TypeAlias = dict[str, Any]
-"""By sensor name: a number (perhaps BAD or STALE, never NaN), or a waveform's array."""
+"""By sensor name: a number (perhaps BAD or STALE), or a waveform's array."""
 Row: TypeAlias = tuple[int, int, Samples, bool]
 """The time, the step's number, the samples, and `Rows.is_step`."""
 

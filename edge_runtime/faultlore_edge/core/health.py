@@ -1,4 +1,4 @@
-"""From rows of samples to steps: held values, each sensor's status, and whether the machine runs."""
+"""From rows of samples to steps: held values, each sensor's status, whether the machine runs."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

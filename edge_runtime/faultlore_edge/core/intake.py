@@ -32,7 +32,8 @@ class Intake:
         gridded = assembly.step and not layout.cyclic
         self._timeline = Timeline(assembly, self._hold_steps) if gridded else None
         self._nothing = Steps(
-            *np.empty((2, 0), np.int64),
+            np.empty(0, np.int64),
+            np.empty(0, np.int64),
             np.empty((0, layout.raw_width)),
             np.empty((0, len(layout)), np.uint8),
             np.empty(0, bool),

@@ -15,8 +15,8 @@ JUMP_STEPS = 3
 """Steps on another clock that make it more than a stray sample."""
 SET_BACK_STEPS = 32
 """The same for times in the past: more than a sender repeats after a lost connection."""
-MINORITY_FACTOR = 4
-"""A detour that most sensors have not taken must be this many times longer."""
+DOUBT_FACTOR = 4
+"""A detour must be this many times longer if few sensors take it, or if it leaves the present."""
 REORDER_STEPS = 3
 OUTVOTED_STEPS = 5
 MIN_PATIENCE = 2 * SECOND
@@ -124,16 +124,15 @@ class Timeline:
         return self._assembly.samples.keys() | self._assembly.previous.keys()
 
     def _stray(self, detour: Detour, message: Message, enough: int) -> None:
+        self._dismiss(detour.push(message))
+        if len(detour.starts) >= enough:
+            active = self._active()
+            most = 2 * len(active & detour.sensors) > len(active)
+            backfill = detour is self._behind and self._assembly.real_time
+            if (most and not backfill) or len(detour.starts) >= DOUBT_FACTOR * enough:
+                self._follow(detour)
         if detour.size > MAX_BACKLOG_VALUES:
             self._dismiss(detour.drain())
-        self._dismiss(detour.push(message))
-        # Old samples amid a feed that is up to date are a backfill, however many they are.
-        if len(detour.starts) < enough or (detour is self._behind and self._assembly.real_time):
-            return
-        active = self._active()
-        most = 2 * len(active & detour.sensors) > len(active)
-        if most or len(detour.starts) >= MINORITY_FACTOR * enough:
-            self._follow(detour)
 
     def _settle_detours(self, time: int) -> bool:
         """The grid is about to move on to `time`. True if it has taken a detour instead."""
@@ -170,18 +169,15 @@ class Timeline:
                 assembly.counts["wrong_clock" if far or time > grid.first else late] += 1
 
     def _follow(self, detour: Detour) -> None:
-        first, *rest = detour.drain()
-        self._outvoted = 0
+        early, self._early, self._outvoted = self._early, [], 0
         if detour is self._behind:
-            self._dismiss([*self._early, *self._ahead.drain()])
-            self._early = []
+            first, *rest = detour.drain()
+            self._dismiss(early + self._ahead.drain())
             self._assembly.restart()
             self.start_again(*first)
         else:
+            first, *rest = early + detour.drain()
             self._dismiss(self._behind.drain())
-            if self._early:
-                first, *rest = [*self._early, first, *rest]
-                self._early = []
             self._advance(*first)
         for message in rest:
             self.add(*message)

@@ -22,6 +22,8 @@ class Target(NamedTuple):
     length: int
     scale: float
     offset: float
+    plain: bool
+    """A scalar that needs no scaling."""
 
 
 class Unmatched(NamedTuple):
@@ -105,7 +107,8 @@ class Feed:
         found = intake.layout.sensors[position]
         if self._changes_only:
             intake.hold_forever([found.name])
-        return Target(intake, found.name, found.length, entry.scale, entry.offset)
+        plain = (found.length, entry.scale, entry.offset) == (1, 1, 0)
+        return Target(intake, found.name, found.length, entry.scale, entry.offset, plain)
 
 
 def filled(template: str, fields: Mapping[str, str]) -> str:

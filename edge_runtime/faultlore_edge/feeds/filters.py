@@ -46,7 +46,7 @@ def covering(one: str, other: str) -> str | None:
     >>> covering("a/+/c", "a/b/+"), covering("a/#", "a"), covering("a/+", "b/c")
     ('a/+/+', 'a/#', None)
     """
-    levels = []
+    levels: list[str] = []
     for pair in zip_longest(one.split("/"), other.split("/")):
         if "#" in pair:
             return "/".join([*levels, "#"])

@@ -40,6 +40,10 @@ def find(node: Any, paths: list[Path]) -> Any:
     1
     """
     for path in paths:
+        if len(path) == 1 and type(node) is dict:
+            if path[0] in node:
+                return node[path[0]]
+            continue
         found = node
         for key in path:
             if type(found) is dict:
@@ -127,7 +131,10 @@ class Mapper:
             named = ABSENT if self.feed.names_sensor else find(record, self._name)
             self._item(named if type(named) is str else self.own_tag, record, time)
         else:
-            self._walk("", {k: v for k, v in record.items() if k not in self._time_keys}, time, 0)
+            tags = record.copy()
+            for key in self._time_keys:
+                tags.pop(key, None)
+            self._members("", tags, time, 0)
         if self._errors and type(errors := find(record, self._errors)) is dict:
             self._walk("", dict.fromkeys(errors, BAD), time, 0)
 
@@ -159,11 +166,21 @@ class Mapper:
             raise ValueError(f"expected an object or a list of tags, not {shown(node)}")
 
     def _members(self, prefix: str, node: dict[str, Any], time: int | None, depth: int) -> None:
+        targets, intake = self._targets, self.intake
+        plain: Samples = {}
         for key, member in node.items():
+            # Most members are plain numbers for the topic's asset, and a call for each would show.
+            if type(member) is float and member == member and not prefix:
+                target = targets.get(key)
+                if type(target) is Target and target.plain and target.intake is intake:
+                    plain[target.sensor] = member
+                    continue
             if type(member) is dict or type(member) is list:
                 self._walk(prefix + (key or "_"), member, time, depth + 1)
             else:
                 self._put(prefix + key, member, time)
+        if intake and plain:
+            self._batches.setdefault((intake, time), {}).update(plain)
 
     def _is_failure(self, tag: str, node: dict[str, Any]) -> bool:
         """A sensor's item may lack its value, but a group of tags may also have a quality."""
@@ -204,24 +221,26 @@ class Mapper:
             if target.intake:
                 target.intake.counts["unmatched_tags"] += 1
             return
-        intake, sensor, length, scale, offset = target
-        if (samples := self._batches.get((intake, time))) is None:
-            samples = self._batches[intake, time] = {}
-        if type(value) is not float or length > 1:
-            try:
-                value = as_number(value) if length == 1 else as_waveform(value, length)
-            except ValueError as error:
-                self.flaws.append(f"{sensor}: {error}")
-                value = BAD
-        elif value != value:
-            return
-        if stale:
-            samples[sensor] = STALE
-        elif value is not None and scale == 1 and not offset:
-            samples[sensor] = value
-        elif value is not None:
-            with np.errstate(all="ignore"):
-                samples[sensor] = value if value is BAD else value * scale + offset
+        if (samples := self._batches.get((target.intake, time))) is None:
+            samples = self._batches[target.intake, time] = {}
+        if type(value) is not float or not target.plain:
+            value = self._converted(value, target)
+        # Where no grid counts the steps, a blank must: it says that the row has no more to come.
+        if type(value) is not float or value == value or target.length > 1 or time == NO_TIME:
+            samples[target.sensor] = STALE if stale else value
+
+    def _converted(self, value: Any, target: Target) -> Any:
+        try:
+            value = as_number(value) if target.length == 1 else as_waveform(value, target.length)
+        except ValueError as error:
+            self.flaws.append(f"{target.sensor}: {error}")
+            return BAD
+        if target.plain or value is BAD:
+            return value
+        if type(value) is float:
+            return value * target.scale + target.offset
+        with np.errstate(all="ignore"):
+            return value * target.scale + target.offset
 
 
 def shown_plainly(value: object) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from math import nan
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -23,7 +24,7 @@ UNIT_NS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 LATEST_EPOCH_SECONDS = 10**10
 """A number is in the largest unit that keeps it below this, in the year 2286."""
 NANOSECOND_DIGITS = re.compile(r"[.,]\d{6}(\d{1,3})")
-WORDS = {"true": 1.0, "on": 1.0, "false": 0.0, "off": 0.0, "": None, "null": None}
+WORDS = {"true": 1.0, "on": 1.0, "false": 0.0, "off": 0.0, "": nan, "null": nan}
 
 
 def shown(value: object) -> str:
@@ -49,30 +50,30 @@ def parse_floats(payload: bytes, dtype: str) -> Floats:
         return np.frombuffer(payload, dtype).astype(np.float64)
 
 
-def as_number(value: object) -> float | None:
-    """None for no sample. Text that is no number is BAD, as in a historian's export.
+def as_number(value: object) -> float:
+    """NaN for no sample. Text that is no number is BAD, as in a historian's export.
 
     >>> [as_number(value) for value in (" 1.5", True, "OFF", None, "NaN", "I/O Timeout")]
-    [1.5, 1.0, 0.0, None, None, inf]
+    [1.5, 1.0, 0.0, nan, nan, inf]
     """
     if isinstance(value, list | np.ndarray):
         if len(value) != 1 or isinstance(value[0], list):
             raise ValueError(f"expected one number, not {len(value)} samples")
         value = value[0]
     if value is None:
-        return None
+        return nan
     try:
         number = float(value)  # type: ignore[arg-type]
     except (ValueError, OverflowError, TypeError):
         return WORDS.get(value.strip().lower(), BAD) if isinstance(value, str) else BAD
-    return None if number != number else number if abs(number) <= LARGEST else BAD
+    return BAD if abs(number) > LARGEST else number
 
 
-def as_waveform(value: object, length: int) -> Floats | float | None:
+def as_waveform(value: object, length: int) -> Floats | float:
     if not isinstance(value, list | np.ndarray):
-        if (number := as_number(value)) in (None, BAD):
-            return number
-        raise ValueError(f"expected {length} samples, not one number")
+        if abs(number := as_number(value)) <= LARGEST:
+            raise ValueError(f"expected {length} samples, not one number")
+        return number
     if len(value) != length:
         raise ValueError(f"expected {length} samples, not {len(value)}")
     try:

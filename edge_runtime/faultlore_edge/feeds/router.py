@@ -116,7 +116,7 @@ class Router:
         return make
 
     def _concerned(self, route: Route) -> list[Intake]:
-        """A payload that cannot be read may have been meant for any asset, unless its topic tells."""
+        """An unread payload may have been meant for any asset, unless its topic tells."""
         intake = route.mapper.intake if route.mapper else None
         return [intake] if intake else list(self.directory.intakes.values())
 

@@ -79,8 +79,9 @@ class PlainRoute(MappedRoute):
 
     def _plain_sensor(self, tag: str) -> str | None:
         target = self._mapper.peek(tag)
-        plain = isinstance(target, Target) and target == (self._intake, target.sensor, 1, 1, 0)
-        return target.sensor if isinstance(target, Target) and plain else None
+        if isinstance(target, Target) and target.plain and target.intake is self._intake:
+            return target.sensor
+        return None
 
     def deliver(self, payload: bytes, retained: bool, now: int) -> None:
         try:

@@ -1,4 +1,4 @@
-"""Sparkplug B, read into documents for the mapper. Names, aliases and types come from the births."""
+"""Sparkplug B, read into documents for the mapper. Births give the names, aliases and types."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -187,8 +187,8 @@ def session_of(payload: Any) -> int | None:
 def value_and_quality(metric: Any, kind: str | None, datatype: int) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if metric.HasField("properties"):
-        pairs = zip(metric.properties.keys, metric.properties.values, strict=False)
-        found = {"quality": value.int_value for key, value in pairs if key == "Quality"}
+        named = dict(zip(metric.properties.keys, metric.properties.values, strict=False))
+        found = {"quality": named["Quality"].int_value} if "Quality" in named else {}
     if kind is None or metric.is_null:
         return found
     value = getattr(metric, kind)
