@@ -9,9 +9,10 @@ SHOWS_FROM_SCORE = 3.0
 SENSORS_NAMED = 3
 NEAR_TIE = 0.5
 """A runner-up with at least this share of the winner's probability is named too."""
+MAX_DOUBLINGS = 4
 
 Verdict = tuple[str, str | None]
-"""The fault, and the suspect sensor if any."""
+"""The fault and, if that is unknown, the suspect sensor."""
 
 
 def listed(names: list[str]) -> str:
@@ -34,6 +35,8 @@ def sentence(result: Result) -> str:
         return f"This fault matches no description: inspect the machine, {where}."
     best, *others = result["ranking"]
     name = best["fault"] + ("" if best["seen"] else " (matched by its description alone)")
+    if suspect:
+        return f"Either sensor {suspect} is at fault or this is {name}: check the instrument first."
     if others and others[0]["probability"] >= NEAR_TIE * best["probability"]:
         return f"Probably {name}, possibly {others[0]['fault']}: inspect for both, {where}."
     return f"Probably {name}: inspect for it, {where}."
@@ -46,11 +49,17 @@ def closing_sentence(fault: str, stopped: bool) -> str:
     return f"Readings are back to normal after {what}: record the finding with `faultlore confirm`."
 
 
-class Episodes:
-    """A new diagnosis is announced once it has held for `settle` steps.
+def verdict_of(message: Result | Event) -> Verdict:
+    fault = message["fault"] or UNKNOWN
+    return fault, message["suspect"] if fault == UNKNOWN else None
 
-    Windows pass through mixed states while a fault fades, so giving up a name for "unknown" must
-    outlast a whole window as well.
+
+class Episodes:
+    """A new diagnosis is announced only once it has held for a while.
+
+    While the windows fill with a new fault, or just after a lesson, a better name is welcome
+    soon. Later it must outlast a whole window, since windows pass through mixed states as a fault
+    fades. Each change doubles the wait, so that a near-tie cannot chatter.
     """
 
     def __init__(self, window: int) -> None:
@@ -59,21 +68,29 @@ class Episodes:
         self.open: Event | None = None
         """The newest event of the episode that is under way."""
         self._candidate: Verdict | None = None
-        self._held = 0
+        self._basis: tuple[str, int] | None = None
+        self._held = self._age = self._changes = 0
 
     def observe(self, result: Result, beyond_limit: bool) -> Event | None:
         if self.open is None:
             return self._announce("began", result) if result["alarm"] else None
         if not result["alarm"]:
             return self._end(self.open, result)
-        verdict = (result["fault"] or UNKNOWN, result["suspect"])
-        if not beyond_limit or verdict == (self.open["fault"], self.open["suspect"]):
+        if (basis := (result["export"], result["knowledge"])) != self._basis:
+            self._basis, self._age, self._changes = basis, 0, 0
+        self._age += 1
+        verdict = verdict_of(result)
+        if not beyond_limit or verdict == verdict_of(self.open):
             self._candidate = None
             return None
         self._held = self._held + 1 if verdict == self._candidate else 1
         self._candidate = verdict
-        needed = self._settle + (self._window if verdict[0] == UNKNOWN else 0)
-        return self._announce("changed", result) if self._held >= needed else None
+        early = self._age - self._held <= self._window
+        wait = self._settle + (0 if early else self._window)
+        if self._held < wait << min(self._changes, MAX_DOUBLINGS):
+            return None
+        self._changes += 1
+        return self._announce("changed", result)
 
     def _announce(self, kind: Literal["began", "changed"], result: Result) -> Event:
         self._candidate = None
@@ -93,7 +110,7 @@ class Episodes:
         return self.open
 
     def _end(self, last: Event, result: Result) -> Event:
-        self.open = None
+        self.open = self._basis = None
         return {
             **last,
             "kind": "ended",
