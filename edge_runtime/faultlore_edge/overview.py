@@ -7,6 +7,7 @@ from unicodedata import east_asian_width
 
 from pydantic import ConfigDict
 
+from faultlore_edge.durations import duration
 from faultlore_schemas.names import printable
 from faultlore_schemas.status import Status
 from faultlore_schemas.topics import Topics
@@ -92,7 +93,7 @@ class Overview:
 
 def _row(asset: str, sighting: Sighting, now: float) -> Row:
     status = sighting.status or Status(asset=asset, online=False)
-    age = None if sighting.seen is None else max(now - sighting.seen, 0)
+    age = None if sighting.seen is None else max(round(now - sighting.seen), 0)
     trouble = sighting.trouble or ("overdue" if (age or 0) > OVERDUE_SECONDS else None)
     state = "ALARM" if status.alarm else (status.state or "no_data").replace("_", " ")
     sensors = [
@@ -101,6 +102,8 @@ def _row(asset: str, sighting: Sighting, now: float) -> Row:
         else f"{s['name']} {s['status'].replace('_', ' ')}"
         for s in status.sensors[:SENSORS_SHOWN]
     ]
+    if status.alarm and status.state == "no_data":
+        sensors = ["no data"]  # the alarm stands, but nothing says how things are now
     cells = (
         asset,
         trouble or state,
@@ -111,17 +114,6 @@ def _row(asset: str, sighting: Sighting, now: float) -> Row:
         None if age is None else f"{duration(age)} ago",
     )
     return Row(*(printable(cell or BLANK) for cell in cells))
-
-
-def duration(seconds: float) -> str:
-    """
-    >>> [duration(seconds) for seconds in (0.2, 119, 3600, 200_000)]
-    ['0 s', '119 s', '60 min', '2 days']
-    """
-    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} s"
 
 
 def table(rows: list[Row], *, colour: bool = False, width: int | None = None) -> list[str]:

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=int,
         default=EPISODES_DRAWN,
         metavar="N",
-        help="draw the N longest episodes in detail (default: %(default)s)",
+        help="draw N of the longest episodes in detail (default: %(default)s)",
     )
 
 

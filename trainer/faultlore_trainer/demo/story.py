@@ -138,6 +138,7 @@ def show_results(results: Sequence[Result]) -> None:
     if last["fault"] != UNKNOWN:
         ranking = [
             f"{r['fault']} {r['probability']:.0%}{'' if r['seen'] else ' (never seen)'}"
-            for r in last["ranking"][:2]
+            for r in last["ranking"][:3]
+            if r["probability"] >= 0.01
         ]
         say(", ".join(ranking), "         ranking")

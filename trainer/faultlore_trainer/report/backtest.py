@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from functools import partial
-from heapq import nlargest
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -13,13 +12,15 @@ import numpy as np
 from faultlore_edge.core.engine import Engine
 from faultlore_edge.core.events import sentence
 from faultlore_edge.core.knowledge import Knowledge
+from faultlore_edge.durations import duration
 from faultlore_edge.export import Export
-from faultlore_edge.overview import duration
 from faultlore_trainer.progress import progress
 from faultlore_trainer.recordings.labels import Label
-from faultlore_trainer.report.drawing import house_style, moment
+from faultlore_trainer.report.drawing import KEY, house_style, moment
+from faultlore_trainer.report.outcomes import Outcome, most_telling, outcomes_of
 from faultlore_trainer.report.pages import Matrix, number, write_page
 from faultlore_trainer.report.peaks import Peaks
+from faultlore_trainer.report.quality import Quality, add_findings, worst_first
 from faultlore_trainer.report.tally import Tally
 from faultlore_trainer.report.timeline import Timeline
 from faultlore_trainer.report.traces import add_traces, traces_chart
@@ -63,31 +64,39 @@ def write_backtest_page(
     labels: Sequence[Label],
     out: Path,
     most_drawn: int,
-) -> Tally:
-    """One recording is in memory at a time. The `most_drawn` longest episodes get charts."""
+) -> None:
+    """One recording is in memory at a time. At most `most_drawn` episodes get charts."""
     layout, options = export.layout, export.manifest.reading
     vocabulary = Vocabulary(knowledge.matcher.faults, (label.fault for label in labels))
     peaks = Peaks(len(layout))
     tracks: list[Track] = []
-    grades = []
+    outcomes: list[Outcome] = []
+    quality = [Quality(name) for name in layout.names]
     for path in progress(files, "scoring the recordings"):
         recording = read_for(export, path).arranged(layout)
         truth = row_truth(recording, labels, vocabulary, options)
-        offset = sum(map(len, tracks))
-        track = follow(Engine(export, knowledge), recording, truth, vocabulary, peaks, offset)
-        add_traces(export, recording, track, nlargest(most_drawn, track.episodes, key=len))
+        engine = Engine(export, knowledge)
+        track = follow(engine, recording, truth, vocabulary, peaks, sum(map(len, tracks)))
+        outcomes += outcomes_of(track, vocabulary, len(outcomes) + 1)
+        # An episode that is not among the most telling so far will not be at the end.
+        candidates = [x.episode for x in most_telling(outcomes, most_drawn) if x.track is track]
+        add_traces(engine, recording, track, candidates)
+        add_findings(quality, recording, track, export.manifest.intake.running)
         tracks.append(track)
-    tally = Tally(tracks, vocabulary)
-    longest = nlargest(MOST_EPISODES_LISTED, tally.outcomes, key=lambda x: len(x.episode))
-    drawn = sorted(longest[:most_drawn], key=lambda outcome: outcome.number)
+        del recording  # before the next is read
+    tally = Tally(tracks, outcomes, vocabulary)
+    drawn = most_telling(outcomes, most_drawn)
     zone = UTC if options.timezone == "UTC" else ZoneInfo(options.timezone)
-    timeline, worst = Timeline(tracks, peaks, zone), peaks.worst_first()
+    timeline = Timeline(tracks, peaks, zone)
+    named = [layout.names.index(name) for x in drawn for name in x.episode.sensors]
+    worst = peaks.worst_first(named)
     with house_style():
         write_page(
             "backtest.html",
             out,
             export=export,
             sentence=sentence,
+            colours=KEY,
             sheet=knowledge.sheet,
             changed_sheet=knowledge.version > 0,
             labels=labels[0].source if labels else None,
@@ -95,16 +104,15 @@ def write_backtest_page(
             tracks=tracks,
             tally=tally,
             matrix=_matrix(tally, vocabulary),
-            listed=sorted(longest, key=lambda outcome: outcome.number),
+            listed=most_telling(outcomes, max(MOST_EPISODES_LISTED, most_drawn)),
             drawn=drawn,
-            grades=grades,
+            quality=worst_first(quality),
             timeline=timeline.diagnoses(vocabulary, drawn),
             heat_map=partial(timeline.heat_map, layout.names),
             worst=worst[:SENSORS_AT_A_GLANCE],
             others=worst[SENSORS_AT_A_GLANCE:],
             traces=partial(traces_chart, zone=zone),
         )
-    return tally
 
 
 def _step_seconds(tracks: Sequence[Track]) -> float | None:

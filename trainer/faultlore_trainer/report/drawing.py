@@ -19,8 +19,9 @@ from faultlore_trainer.report.track import Track
 
 WIDTH = 11.0
 """Inches. Every chart is this wide, so its text has one size on the page."""
-INK, FAINT = "#1c2530", "#d5dae0"
+INK, IDLE, FAINT = "#1c2530", "#9aa3ad", "#d5dae0"
 ALARM, RIGHT, WRONG, LABEL, BAND = "#c62828", "#14589c", "#e07b00", "#cddff2", "#d6ecd8"
+KEY = {"alarm": ALARM, "right": RIGHT, "wrong": WRONG, "label": LABEL, "band": BAND, "idle": IDLE}
 STYLE: dict[str, Any] = {
     "font.size": 9,
     "text.parse_math": False,  # a name may hold dollar signs

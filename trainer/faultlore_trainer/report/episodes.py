@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from faultlore_edge.core.arrays import Floats, Ints
+from faultlore_edge.core.events import SHOWS_FROM_SCORE
+from faultlore_edge.core.layout import Layout
 from faultlore_schemas.names import UNKNOWN
 from faultlore_schemas.results import Result
 from faultlore_schemas.sheet import NO, YES, FaultSheet
@@ -36,7 +38,7 @@ class Episode:
 
     start: int
     stop: int
-    traces: dict[str, Trace] = field(default_factory=dict)
+    traces: list[Trace] = field(default_factory=list)
     votes: Counter[str] = field(default_factory=Counter)
     _examples: dict[str, list[tuple[int, Result]]] = field(default_factory=dict)
 
@@ -70,9 +72,18 @@ class Episode:
 
     @property
     def sensors(self) -> list[str]:
+        """Those that show the trouble. None may, when only a relation between them is broken."""
         result = self.typical
-        names = [result["suspect"], *(sensor["name"] for sensor in result["sensors"])]
-        return list(dict.fromkeys(filter(None, names)))[:SENSORS_TRACED]
+        high = [s["name"] for s in result["sensors"] if (s["score"] or 0) >= SHOWS_FROM_SCORE]
+        return list(dict.fromkeys(filter(None, [result["suspect"], *high])))[:SENSORS_TRACED]
+
+    def worth_tracing(self, sheet: FaultSheet, layout: Layout) -> list[int]:
+        """The sensors that show the trouble, then those that the sheet expects to, then others."""
+        signs = row.signs if (row := sheet.find(self.diagnosis)) else ()
+        worst = [sensor["name"] for sensor in self.typical["sensors"]]
+        names = [*self.sensors, *(sign.sensor for sign in signs), *worst]
+        positions = dict.fromkeys(map(layout.position, names))
+        return [i for i in positions if i is not None][:SENSORS_TRACED]
 
     def attributes(self, sheet: FaultSheet) -> list[Attribute]:
         """What the data shows beside what the diagnosed fault's row says, disagreements first."""

@@ -33,6 +33,8 @@ class Peaks:
             self.grid = np.vstack([halved, np.full_like(halved, np.nan)])
             self.width *= 2
 
-    def worst_first(self) -> Ints:
-        """The sensors, by how far and for how long they strayed."""
-        return (-np.log(np.fmax(self.grid, 1)).sum(axis=0)).argsort(kind="stable")
+    def worst_first(self, named: list[int]) -> Ints:
+        """The sensors by how far and how long they strayed. A stuck one may score low, so those
+        that an episode has `named` come first."""
+        strayed = np.log(np.fmax(self.grid, 1)).sum(axis=0)
+        return np.lexsort((-strayed, ~np.isin(np.arange(len(strayed)), named)))

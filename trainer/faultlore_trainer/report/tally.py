@@ -4,28 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
-from typing import Literal
 
 import numpy as np
 
 from faultlore_edge.core.arrays import Ints
 from faultlore_edge.core.windows import equal_runs
-from faultlore_trainer.report.episodes import Episode
+from faultlore_trainer.report.outcomes import Outcome
 from faultlore_trainer.report.track import Track
 from faultlore_trainer.report.truth import NO_ANSWER, NO_FAULT, Vocabulary
-
-Verdict = Literal["right", "wrong", "false alarm", "unlabelled"]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """An episode beside the fault that is labelled for most of it."""
-
-    number: int
-    track: Track
-    episode: Episode
-    label: str | None
-    verdict: Verdict
 
 
 @dataclass(frozen=True)
@@ -41,7 +27,9 @@ class FaultTally:
 
 
 class Tally:
-    def __init__(self, tracks: Sequence[Track], vocabulary: Vocabulary) -> None:
+    def __init__(
+        self, tracks: Sequence[Track], outcomes: Sequence[Outcome], vocabulary: Vocabulary
+    ) -> None:
         self._vocabulary = vocabulary
         size = len(vocabulary.names)
         self.confusion: Ints = np.zeros((size, size), np.int64)
@@ -51,17 +39,13 @@ class Tally:
             np.add.at(self.confusion, (track.truth[both], track.said[both]), 1)
         self.judged_steps = sum(int(track.judged.sum()) for track in tracks)
         self.alarm_steps = sum(int((track.said > NO_FAULT).sum()) for track in tracks)
-        pairs = [(track, episode) for track in tracks for episode in track.episodes]
-        self.outcomes = [self._outcome(number, *pair) for number, pair in enumerate(pairs, 1)]
+        self.alarms = len(outcomes)
+        self.false_alarms = sum(outcome.verdict == "false alarm" for outcome in outcomes)
         self.faults = self._faults(tracks)
 
     @property
     def healthy_steps(self) -> int:
         return int(self.confusion[NO_FAULT].sum())
-
-    @property
-    def false_alarms(self) -> int:
-        return sum(outcome.verdict == "false alarm" for outcome in self.outcomes)
 
     @property
     def healthy_in_alarm(self) -> float | None:
@@ -77,16 +61,6 @@ class Tally:
         right = self.confusion[labels, self._vocabulary.right_answer[labels]].sum()
         total = self.confusion[labels].sum()
         return float(right / total) if total else None
-
-    def _outcome(self, number: int, track: Track, episode: Episode) -> Outcome:
-        truth = track.truth[episode.start : episode.stop]
-        if not len(faults := truth[truth > NO_FAULT]):
-            verdict: Verdict = "false alarm" if truth[0] == NO_FAULT else "unlabelled"
-            return Outcome(number, track, episode, None, verdict)
-        label, vocabulary = int(np.bincount(faults).argmax()), self._vocabulary
-        right = vocabulary.right_answer[label] == vocabulary.code(episode.diagnosis)
-        verdict = "right" if right else "wrong"
-        return Outcome(number, track, episode, vocabulary.names[label], verdict)
 
     def _faults(self, tracks: Sequence[Track]) -> list[FaultTally]:
         delays: dict[int, list[int | None]] = defaultdict(list)

@@ -5,9 +5,8 @@ from datetime import tzinfo
 
 import numpy as np
 from markupsafe import Markup
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 
 from faultlore_edge.core.arrays import Bools, Ints
@@ -15,6 +14,7 @@ from faultlore_edge.core.windows import equal_runs
 from faultlore_trainer.report.drawing import (
     ALARM,
     FAINT,
+    IDLE,
     INK,
     LABEL,
     RIGHT,
@@ -24,8 +24,8 @@ from faultlore_trainer.report.drawing import (
     svg,
     ticks,
 )
+from faultlore_trainer.report.outcomes import Outcome
 from faultlore_trainer.report.peaks import Peaks
-from faultlore_trainer.report.tally import Outcome
 from faultlore_trainer.report.track import Track
 from faultlore_trainer.report.truth import NO_ANSWER, NO_FAULT, Vocabulary
 
@@ -35,7 +35,10 @@ LEFT, RIGHT_MARGIN, BOTTOM = 2.1, 0.7, 0.3
 PLOT_WIDTH = WIDTH - LEFT - RIGHT_MARGIN
 CHARACTER_WIDTH = 0.075
 SCORES = LogNorm(2, 200)
-HEAT = colormaps["YlOrRd"].with_extremes(under="white", bad=FAINT)
+SHADES = ["white", "#fff1c2", "#fdb04f", "#f0562b", "#c2171d", "#67000d"]
+HEAT = LinearSegmentedColormap.from_list("heat", SHADES).with_extremes(bad=FAINT)
+NOTABLE_SHARE = 0.2
+"""Of a bin's steps in alarm. A diagnosis with less, as at an onset, would be blown out of scale."""
 
 
 class Timeline:
@@ -50,13 +53,14 @@ class Timeline:
         wrong = (truth != NO_ANSWER) & (said != vocabulary.right_answer[truth])
         lanes = _lanes(vocabulary, np.concatenate([truth, said]))
         figure, axes = self._chart(["episode", "alarm", *lanes, "not judged"], 0.24, files=True)
-        self._bars(axes, 1, said > NO_FAULT, ALARM, 0.5)
+        in_alarm = self._binned(said > NO_FAULT)
+        self._bars(axes, 1, in_alarm > 0, ALARM, 0.5)
         for lane, codes in enumerate(lanes.values(), 2):
             diagnosed = np.isin(said, codes)
-            self._bars(axes, lane, np.isin(truth, codes), LABEL, 0.86)
-            self._bars(axes, lane, diagnosed & wrong, WRONG, 0.36)
-            self._bars(axes, lane, diagnosed & ~wrong, RIGHT, 0.36)
-        self._bars(axes, len(lanes) + 2, said == NO_ANSWER, "#9aa3ad", 0.36)
+            self._bars(axes, lane, self._binned(np.isin(truth, codes)) > 0, LABEL, 0.86)
+            for steps, colour in ((diagnosed & wrong, WRONG), (diagnosed & ~wrong, RIGHT)):
+                self._bars(axes, lane, self._binned(steps) > NOTABLE_SHARE * in_alarm, colour, 0.36)
+        self._bars(axes, len(lanes) + 2, self._binned(said == NO_ANSWER) > 0, IDLE, 0.36)
         axes.hlines(np.arange(len(lanes) + 2) + 0.5, 0, self._steps, FAINT, linewidth=0.4)
         free_from = 0.0
         for outcome in drawn:
@@ -116,10 +120,12 @@ class Timeline:
         """How many steps a text covers."""
         return len(text) * CHARACTER_WIDTH / PLOT_WIDTH * self._steps
 
-    def _bars(self, axes: Axes, lane: int, on: Bools, colour: str, height: float) -> None:
-        """In the heat map's bins, so that one step in a year still shows."""
+    def _binned(self, on: Bools) -> Ints:
+        """Counted in the heat map's bins, so that one step in a year still shows."""
+        return np.add.reduceat(on, np.arange(0, len(on), self._peaks.width), dtype=np.int64)
+
+    def _bars(self, axes: Axes, lane: int, binned: Bools, colour: str, height: float) -> None:
         width = self._peaks.width
-        binned = np.logical_or.reduceat(on, np.arange(0, len(on), width))
         runs = [run for run in equal_runs(binned) if binned[run.start]]
         spans = [(run.start * width, (run.stop - run.start) * width) for run in runs]
         axes.broken_barh(spans, (lane - height / 2, height), facecolors=colour)

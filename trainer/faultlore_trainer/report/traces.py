@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from faultlore_edge.core.arrays import Floats
+from faultlore_edge.core.engine import Engine
 from faultlore_edge.core.model import Model
 from faultlore_schemas.sensors import Sensor
 from faultlore_trainer.intake import recording_steps
@@ -29,24 +30,27 @@ def surroundings(track: Track, episode: Episode) -> slice:
     return slice(max(episode.start - margin, 0), min(episode.stop + margin, len(track)))
 
 
-def add_traces(model: Model, recording: Recording, track: Track, drawn: Sequence[Episode]) -> None:
+def add_traces(
+    engine: Engine, recording: Recording, track: Track, drawn: Sequence[Episode]
+) -> None:
     """Which sensors matter is known only afterwards, so this goes over the grid a second time."""
-    layout = model.layout
-    wanted = {name: layout.names.index(name) for episode in drawn for name in episode.sensors}
-    if not wanted:
+    model, layout = engine.model, engine.model.layout
+    wanted = {episode: episode.worth_tracing(engine.knowledge.sheet, layout) for episode in drawn}
+    parts: dict[int, list[Floats]] = {i: [] for sensors in wanted.values() for i in sensors}
+    if not parts:
         return
-    parts: dict[str, list[Floats]] = {name: [] for name in wanted}
     for steps in recording_steps(layout, model.manifest.intake, recording):
-        for name, i in wanted.items():
-            parts[name].append(_level(layout.sensors[i], steps.values[:, layout.raw_spans[i]]))
+        for i, pieces in parts.items():
+            pieces.append(_level(layout.sensors[i], steps.values[:, layout.raw_spans[i]]))
     healthy = (track.said == NO_FAULT) & (track.truth <= NO_FAULT)
-    for name, i in wanted.items():
-        levels = np.concatenate(parts.pop(name))
-        band = _band(model, i, levels[healthy])
-        title = short(name, 34) + _measure(layout.sensors[i])
-        for episode in drawn:
-            if name in episode.sensors:
-                episode.traces[name] = _trace(title, levels, surroundings(track, episode), band)
+    for episode, sensors in wanted.items():
+        for i in sensors:
+            levels, sensor = np.concatenate(parts[i]), layout.sensors[i]
+            title, band = (
+                short(sensor.name, 34) + _measure(sensor),
+                _band(model, i, levels[healthy]),
+            )
+            episode.traces.append(_trace(title, levels, surroundings(track, episode), band))
 
 
 def _measure(sensor: Sensor) -> str:
@@ -62,6 +66,10 @@ def _level(sensor: Sensor, samples: Floats) -> Floats:
 
 
 def _band(model: Model, sensor: int, healthy: Floats) -> tuple[float, float] | None:
+    """As in training. For a waveform's RMS there is only this recording's healthy time to go by."""
+    manifest = model.manifest
+    if manifest.detection and manifest.sensors[sensor].transform == "raw":
+        return manifest.intake.limits[sensor].band
     if not len(healthy := healthy[np.isfinite(healthy)]):
         return None
     low, high = np.percentile(healthy, BAND_PERCENTILES)
@@ -81,8 +89,7 @@ def traces_chart(track: Track, episode: Episode, zone: tzinfo) -> Markup:
     grid = figure.add_gridspec(1, SENSORS_TRACED, **margins)
     span = surroundings(track, episode)
     marks = ticks(track, span, 4, zone)
-    for panel, name in enumerate(episode.sensors):
-        trace = episode.traces[name]
+    for panel, trace in enumerate(episode.traces):
         axes = figure.add_subplot(grid[panel])
         axes.text(0, 1.05, trace.title, transform=axes.transAxes, weight="bold")
         if trace.band:

@@ -8,7 +8,7 @@ import numpy as np
 from faultlore_edge.core.arrays import Bools, Floats, Ints
 from faultlore_edge.core.engine import Engine
 from faultlore_edge.core.model import BLOCK
-from faultlore_edge.core.steps import NO_TIME
+from faultlore_edge.core.steps import NO_TIME, Status
 from faultlore_schemas.names import HEALTHY
 from faultlore_schemas.results import Result
 from faultlore_trainer.intake import recording_steps
@@ -20,7 +20,7 @@ from faultlore_trainer.report.truth import NO_ANSWER, Vocabulary
 
 @dataclass(frozen=True)
 class Track:
-    """Each array has one entry for each step."""
+    """Each array has one entry for each step, unless it says otherwise."""
 
     path: Path
     offset: int
@@ -30,6 +30,8 @@ class Track:
     truth: Ints
     said: Ints
     episodes: list[Episode]
+    status_counts: Ints
+    """(statuses, sensors)"""
 
     def __len__(self) -> int:
         return len(self.times)
@@ -57,10 +59,12 @@ def follow(
     engine.on_scores = scores.append
     times, rows, said = [], [], []
     episodes: list[Episode] = []
+    status_counts = np.zeros((len(Status), len(recording.sensors)), np.int64)
     position = 0
     for steps in recording_steps(engine.model.layout, engine.model.manifest.intake, recording):
         times.append(steps.times)
         rows.append(steps.rows)
+        status_counts += [(steps.status == status).sum(axis=0) for status in Status]
         for start in range(0, len(steps), BLOCK):
             results, _ = engine.process(steps[start : start + BLOCK])
             said.append(np.array([_answer(result, codes) for result in results]))
@@ -73,7 +77,7 @@ def follow(
     peaks.reach(offset + position)
     step_rows = np.concatenate(rows)
     columns = np.concatenate(times), step_rows, truth[step_rows], np.concatenate(said)
-    return Track(recording.path, offset, *columns, episodes)
+    return Track(recording.path, offset, *columns, episodes, status_counts)
 
 
 def _answer(result: Result, codes: dict[str, int]) -> int:
