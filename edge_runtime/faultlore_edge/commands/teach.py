@@ -5,7 +5,6 @@ import logging
 import sys
 from pathlib import Path
 
-from faultlore_edge.learning.checks import check_edit
 from faultlore_edge.learning.planning import omissions, planned_edit
 from faultlore_edge.learning.teaching import edited
 from faultlore_edge.learning.wording import edit_lines
@@ -39,7 +38,6 @@ def run(args: argparse.Namespace) -> None:
     with Remote.from_args(args) as gateway:
         view = gateway.look()
         edit = planned_edit(view.sheet, sheet, args.rename, args.retire)
-        check_edit(view.sheet, edit)
         for line in edit_lines(view.sheet, edit):
             print(printable(line), flush=True)
         lacking = omissions(view.sheet, sheet, edit) if args.sheet else ()

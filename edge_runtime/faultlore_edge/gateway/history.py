@@ -1,4 +1,4 @@
-"""An asset's recent raw steps, in memory: what `confirm` learns from and a new export warms up on."""
+"""An asset's recent raw steps: what `confirm` learns from, and a new export warms up on."""
 
 import numpy as np
 

@@ -29,7 +29,7 @@ ARCHIVE_HISTORIES = 4
 
 
 class Steward:
-    """A change is worked out, then stored, then handed to the live asset, and only then answered."""
+    """A change is worked out, then stored, then made live, and only then answered."""
 
     def __init__(self, launch: Launch, state: StateFolder, worker: Worker) -> None:
         self.name = name = launch.name
@@ -45,8 +45,8 @@ class Steward:
         """For whoever starts the gateway."""
         if not self.keyring.grants():
             yield (
-                "it obeys no key, so it cannot be taught; "
-                f"run `faultlore keys add KEY --may teach deploy keys --state DIR --asset {self.name}`"
+                "it obeys no key, so it cannot be taught; run `faultlore keys add KEY "
+                f"--may teach deploy keys --state DIR --asset {self.name}`"
             )
         if self.live.unapplied:
             yield f"this export cannot use lesson {some_of(self.live.unapplied)}; pull and retrain"

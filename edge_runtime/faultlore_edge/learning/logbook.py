@@ -152,8 +152,8 @@ class Logbook:
         row = (self.asset, export, number, content)
         self._query("REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", *row)
         self._query(
-            "DELETE FROM checkpoints WHERE rowid IN"
-            " (SELECT rowid FROM checkpoints WHERE asset = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+            "DELETE FROM checkpoints WHERE rowid IN (SELECT rowid FROM checkpoints"
+            " WHERE asset = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
             *(self.asset, CHECKPOINTS_KEPT),
         )
 

@@ -71,7 +71,9 @@ def planned_edit(
             rows = [RowEdit(name=named.fault, retired=True)]
         wanted = edited(wanted, SheetEdit(rows=tuple(rows)))
     rest = difference(base, wanted)
-    return names.model_copy(update={"added_attributes": rest.added_attributes, "rows": rest.rows})
+    edit = names.model_copy(update={"added_attributes": rest.added_attributes, "rows": rest.rows})
+    check_edit(known, edit)
+    return edit
 
 
 def omissions(known: FaultSheet, sheet: FaultSheet, edit: SheetEdit) -> Iterator[str]:
