@@ -31,7 +31,7 @@ class DiagnosisSettings(Strict):
     """The variance of what an episode owes to its moment, against 1 for what is its fault's own."""
     guess_error: NonNegativeFloat = 0.08
     """Added to the distance from every unseen fault, since no guess is exact."""
-    novelty: float = 0.4
+    novelty: float = 0.35
     """The log of the factor by which an unseen fault may be farther than a seen one and win."""
     temperature: PositiveFloat = 0.1
     """Differences of score between seen faults are divided by this to give log odds."""

@@ -8,6 +8,7 @@ from faultlore_schemas.sensors import Sensor, Transform
 from faultlore_trainer.diagnosis.extractor import (
     MAX_COMPARED,
     Extractor,
+    as_number,
     bounded,
     filled,
     finished,
@@ -69,10 +70,10 @@ def cycle_extractor(data: TrainingSet, rng: np.random.Generator) -> Extractor:
     width = trained.shape[1]
     precision = np.linalg.inv(trained.T @ trained / len(trained) + FILLING_RIDGE * np.eye(width))
     x, missing = joined(scores)
-    x = filled(g, x, g.op("Cast", g.op("Not", missing), to=11), precision)
+    x = filled(g, x, as_number(g, g.op("Not", missing)), precision, steps=6)
     compared = folded(g, g.op("Clip", x, -WILDEST, WILDEST), width, MAX_COMPARED, rng)
     responses = symptom_responses(np.nan_to_num(np.hstack(trained_levels)), rng)
-    noise = g.op("Add", joined(ratios)[0], 1.0)
+    noise = joined(ratios)[0]
     for i, sensor in enumerate(layout.sensors):
         if sensor.transform != "raw":  # a waveform's level is its noise
             responses[1, i] = 0

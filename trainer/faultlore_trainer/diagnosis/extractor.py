@@ -12,13 +12,12 @@ from faultlore_edge.core.graph import Graph
 from faultlore_edge.core.model import BLOCK
 from faultlore_edge.core.signs import SYMPTOM_NOISE
 from faultlore_edge.core.windows import Lookback
-from faultlore_trainer.graphs import GraphBuilder
+from faultlore_trainer.graphs import GraphBuilder, onnx_type
 
 MAX_COMPARED, MAX_SYMPTOMS = 383, 128
 """With the constant, at most 512 features: P takes 2 MB however many sensors there are."""
 LARGEST = 1e6
 """Standard deviations. Squares of anything wilder would overflow or drown the rest."""
-FILLING_STEPS = 3
 SYMPTOM_RIDGE = 0.003
 NOISE_SPREAD = 0.3
 """How much the ratio of a window's noise to the usual wanders in health."""
@@ -44,16 +43,21 @@ def part(g: GraphBuilder, x: str, start: int, stop: int = END, axis: int = 0) ->
     return g.op("Slice", x, [start], [stop], [axis])
 
 
+def as_number(g: GraphBuilder, flags: str) -> str:
+    return g.op("Cast", flags, to=onnx_type(float))
+
+
 def bounded(g: GraphBuilder, x: str, missing: str) -> str:
     return g.op("Clip", g.op("Where", missing, 0.0, x), -LARGEST, LARGEST)
 
 
-def filled(g: GraphBuilder, z: str, known: str, precision: Floats) -> str:
+def filled(g: GraphBuilder, z: str, known: str, precision: Floats, steps: int) -> str:
     """`z` with each cell where `known` is 0 set to what the rest of its row suggests.
 
-    Conjugate gradients: exact for one gap in a row, close for several, and skipped for none.
+    A few steps of conjugate gradients: exact for one gap in a row, close for several, and
+    skipped for none.
     """
-    arm, idle = GraphBuilder("fill", scope="fill_"), GraphBuilder("keep", scope="keep_")
+    arm, idle = GraphBuilder("fill", scope=f"{z}_fill_"), GraphBuilder("keep", scope=f"{z}_keep_")
     matrix, gaps = arm.constant(precision), arm.op("Sub", 1.0, known)
 
     def dot(a: str, b: str) -> str:
@@ -63,7 +67,7 @@ def filled(g: GraphBuilder, z: str, known: str, precision: Floats) -> str:
         return arm.op("Mul", arm.op("MatMul", x, matrix), gaps)
 
     x, slope, direction, energy = z, times_precision(z), "", ""
-    for step in range(FILLING_STEPS):
+    for step in range(steps):
         scaled = arm.op("Div", slope, np.diag(precision))
         earlier, energy = energy, dot(slope, scaled)
         if step:
@@ -71,7 +75,7 @@ def filled(g: GraphBuilder, z: str, known: str, precision: Floats) -> str:
         direction, change = scaled, times_precision(scaled)
         length = arm.op("Div", energy, dot(direction, change))
         x = arm.op("Sub", x, arm.op("Mul", direction, length))
-        if step + 1 < FILLING_STEPS:
+        if step + 1 < steps:
             slope = arm.op("Sub", slope, arm.op("Mul", change, length))
     return g.op(
         "If",
@@ -94,8 +98,9 @@ def symptom_responses(levels: Floats, rng: np.random.Generator) -> Floats:
     return responses
 
 
-def symptoms(g: GraphBuilder, levels: str, noise_ratios: str, responses: Floats) -> str:
-    ratios = g.op("Max", noise_ratios, 0.1)
+def symptoms(g: GraphBuilder, levels: str, excess_noise: str, responses: Floats) -> str:
+    """`excess_noise` is the share by which each sensor is noisier than in health."""
+    ratios = g.op("Max", g.op("Add", excess_noise, 1.0), 0.1)
     noise = g.op("Sub", ratios, g.op("Reciprocal", ratios))
     both = g.op("Concat", levels, noise, axis=1)
     whitened = g.op("MatMul", both, np.vstack(list(responses)) * SYMPTOM_NOISE)

@@ -2,16 +2,20 @@
 
 import numpy as np
 
-from faultlore_trainer.diagnosis.baseline import FLOOR, Baseline
+from faultlore_edge.core.arrays import Floats
+from faultlore_edge.core.graph import Graph
+from faultlore_trainer.diagnosis.baseline import FLOOR, Baseline, spread_pieces
 from faultlore_trainer.diagnosis.extractor import (
     MAX_COMPARED,
     Extractor,
+    as_number,
     bounded,
     filled,
     finished,
     folded,
     length,
     part,
+    run_features,
     symptom_responses,
     symptoms,
 )
@@ -19,11 +23,13 @@ from faultlore_trainer.graphs import GraphBuilder
 from faultlore_trainer.training_set import TrainingSet
 
 SHORTEST, USUAL, LONGEST = 8, 32, 96
+STATISTICS = 4
 SHARPNESS = 1.25
 """The power that lets the sensors where a fault starts stand out from those it spreads to."""
 HEALTHY_LENGTH = 0.2
 """Patterns shorter than this are mostly noise, and are not stretched to unit length."""
 SHIFT_WEIGHT, SIZE_WEIGHT = 0.35, 0.08
+PATTERN_RIDGE = 0.5
 
 
 def window_for(data: TrainingSet) -> int:
@@ -33,67 +39,103 @@ def window_for(data: TrainingSet) -> int:
 
 
 def series_extractor(data: TrainingSet, rng: np.random.Generator) -> Extractor:
-    window, sensors = window_for(data), len(data.layout)
+    window, width = window_for(data), STATISTICS * len(data.layout)
     base = Baseline.fit(data, window)
-    g = GraphBuilder("extractor")
-    frames = g.input("frames", ["steps", sensors])
-    z = g.op("Mul", g.op("Sub", frames, base.centre), base.gain)
-    missing = g.op("IsNaN", z)
-    known = g.op("Cast", g.op("Not", missing), to=11)
-    z = filled(g, bounded(g, z, missing), known, base.precision)
-    residuals = g.op("MatMul", z, base.precision / np.diag(base.precision))
-
-    # A step counts where the sensor is known in it and in the step before.
-    counted = g.op("Mul", part(g, known, 1), part(g, known, 0, -1))
-    weights = window_weights(g, counted, window)
-    total = g.op("MatMul", weights, counted)
-    share = g.op("Reciprocal", g.op("Max", total, 2.0 * window))
-
-    def mean(x: str) -> str:
-        return g.op("Mul", g.op("MatMul", weights, x), share)
-
-    def change(x: str, newer: str) -> str:
-        return g.op("Mul", g.op("Sub", newer, part(g, x, 0, -1)), counted)
-
-    r = g.op("Mul", part(g, residuals, 1), counted)
-    steps, newer = change(residuals, r), part(g, z, 1)
-    shift, energy = mean(r), mean(g.op("Mul", r, r))
-    variance = g.op("Sub", energy, g.op("Mul", shift, shift))
-    powers = g.op("Concat", variance, energy, mean(g.op("Mul", steps, steps)), axis=1)
-    usual = np.concatenate([base.variance, base.energy, base.roughness])
-    pattern, size = fault_pattern(g, g.op("Div", powers, usual), shift, base)
-    pattern = folded(g, pattern, 4 * sensors, MAX_COMPARED - 1, rng)
-
-    # Where a sensor has no say, its noise counts as the usual, not as none.
-    floor = np.sqrt(FLOOR)
-    excess = mean(g.op("Sub", g.op("Abs", change(z, newer)), g.op("Mul", counted, base.noise)))
-    noise = g.op("Add", g.op("Div", excess, base.noise + floor), 1.0)
     responses = symptom_responses(base.levels, rng)
-    levels = g.op("Div", g.op("MatMul", weights, newer), g.op("ReduceSum", weights, [1]))
-    model = finished(g, pattern, size, symptoms(g, levels, noise, responses))
-    return Extractor(model, window, min(4 * sensors + 1, MAX_COMPARED), responses)
+    model = series_graph(base, window, responses, None, rng)
+    if data.episodes and width < MAX_COMPARED:
+        # Faults move sensors together, so the rest of a pattern suggests a dead sensor's part.
+        graph, pieces = Graph(model), spread_pieces([e.frames[e.onset :] for e in data.episodes])
+        patterns = np.vstack([run_features(graph, window, x)[:, :width] for x in pieces])
+        moments = patterns.T @ patterns / len(patterns)
+        moments /= np.diag(moments).mean() + 1e-12
+        precision = np.linalg.inv(moments + PATTERN_RIDGE * np.eye(width))
+        model = series_graph(base, window, responses, precision, rng)
+    return Extractor(model, window, min(width + 1, MAX_COMPARED), responses)
 
 
-def window_weights(g: GraphBuilder, rows: str, window: int) -> str:
-    """(windows, rows): weights that rise steadily to a window's newest step, for a short delay."""
-    count = g.op("Squeeze", g.op("Shape", rows, end=1))
-    positions = g.op("Range", 1, g.op("Add", count, 1), 1)
-    firsts = g.op("Unsqueeze", g.op("Range", 0, g.op("Sub", count, window - 2), 1), [1])
-    places = g.op("Clip", g.op("Sub", positions, firsts), 0, window)
-    return g.op("Gather", np.append(np.arange(window), 0.0), places)
+def series_graph(
+    base: Baseline,
+    window: int,
+    responses: Floats,
+    pattern_precision: Floats | None,
+    rng: np.random.Generator,
+) -> bytes:
+    sensors = len(base.centre)
+    g = GraphBuilder("extractor")
+    z = g.op("Mul", g.op("Sub", g.input("frames", ["steps", sensors]), base.centre), base.gain)
+    missing = g.op("IsNaN", z)
+    known = as_number(g, g.op("Not", missing))
+    z = filled(g, bounded(g, z, missing), known, base.precision, steps=1)
+    windows = Windows(g, known, window)
+    pattern = departures(g, windows, z, base)
+    if pattern_precision is not None:
+        heard = g.op("Tile", windows.heard(), [1, STATISTICS])
+        pattern = filled(g, pattern, heard, pattern_precision, steps=5)
+
+    # At unit length, the same fault at another severity keeps its pattern.
+    size = length(g, part(g, pattern, 0, -sensors, axis=1), HEALTHY_LENGTH)
+    pattern = folded(g, g.op("Div", pattern, size), STATISTICS * sensors, MAX_COMPARED - 1, rng)
+    log_size = g.op("Mul", g.op("Log", size), SIZE_WEIGHT)
+
+    newer = part(g, z, 1)
+    excess = g.op("Sub", g.op("Abs", g.op("Sub", newer, part(g, z, 0, -1))), base.noise)
+    noise = g.op("Div", windows.mean(windows.counting(excess)), base.noise + np.sqrt(FLOOR))
+    shown = symptoms(g, windows.mean_of_all(newer), noise, responses)
+    return finished(g, pattern, log_size, shown)
 
 
-def fault_pattern(g: GraphBuilder, ratios: str, shift: str, base: Baseline) -> tuple[str, str]:
-    """The departures from health at unit length, and the log of the length that they had.
+class Windows:
+    """Means over each window of every step but the first, which only precedes the second.
 
-    The same fault at another severity then keeps its pattern.
+    Weights rise steadily to the newest step, so that a change shows soon.
     """
-    excess = g.op("Log", g.op("Max", g.op("Add", g.op("Mul", ratios, 0.5), 0.5), 1.0))
-    departures = g.op("Pow", g.op("Mul", excess, 0.5), SHARPNESS)
+
+    def __init__(self, g: GraphBuilder, known: str, window: int) -> None:
+        self._g, self._window = g, window
+        self._counted = g.op("Mul", part(g, known, 1), part(g, known, 0, -1))
+        count = g.op("Squeeze", g.op("Shape", known, end=1))
+        firsts = g.op("Range", 0, g.op("Sub", count, window - 1), 1)
+        places = g.op("Sub", g.op("Range", 1, count, 1), g.op("Unsqueeze", firsts, [1]))
+        ramp = np.append(np.arange(window), 0.0)
+        self._weights = g.op("Gather", ramp / ramp.sum(), g.op("Clip", places, 0, window))
+        self._shares = self.mean_of_all(self._counted)
+        # A sensor with only a step or two has too little to say.
+        self._divisors = g.op("Max", self._shares, 4 / window)
+
+    def counting(self, x: str) -> str:
+        """`x`, but 0 unless the sensor is known in both the step and the one before."""
+        return self._g.op("Mul", x, self._counted)
+
+    def mean(self, counted: str) -> str:
+        return self._g.op("Div", self.mean_of_all(counted), self._divisors)
+
+    def mean_of_all(self, x: str) -> str:
+        return self._g.op("MatMul", self._weights, x)
+
+    def heard(self) -> str:
+        """1 for a sensor that has at least a quarter as much data as the fullest, else 0."""
+        g = self._g
+        least = g.op("Mul", g.op("ReduceMax", self._shares, [1]), 0.25)
+        return as_number(g, g.op("GreaterOrEqual", self._shares, least))
+
+
+def departures(g: GraphBuilder, windows: Windows, z: str, base: Baseline) -> str:
+    """How far the variance, energy, roughness and mean of each residual exceed health's.
+
+    A residual is a sensor less what the others predict of it, so a change of load leaves it be.
+    """
+    residuals = g.op("MatMul", z, base.precision / np.diag(base.precision))
+    newer = windows.counting(part(g, residuals, 1))
+    changes = windows.counting(g.op("Sub", newer, part(g, residuals, 0, -1)))
+    shift, energy = windows.mean(newer), windows.mean(g.op("Mul", newer, newer))
+    variance = g.op("Sub", energy, g.op("Mul", shift, shift))
+    powers = g.op("Concat", variance, energy, windows.mean(g.op("Mul", changes, changes)), axis=1)
+    usual = np.concatenate([base.variance, base.energy, base.roughness])
+    ratios = g.op("Max", g.op("Add", g.op("Div", powers, 2 * usual), 0.5), 1.0)
+    excess = g.op("Pow", g.op("Mul", g.op("Log", ratios), 0.5), SHARPNESS)
     # asinh, which onnxruntime lacks for doubles.
     x = g.op("Abs", g.op("Div", shift, 2 * np.sqrt(base.energy)))
     asinh = g.op("Log", g.op("Add", x, g.op("Sqrt", g.op("Add", g.op("Mul", x, x), 1.0))))
     signed = g.op("Mul", g.op("Pow", asinh, SHARPNESS), g.op("Sign", shift))
-    size = length(g, departures, HEALTHY_LENGTH)
-    both = g.op("Concat", departures, g.op("Mul", signed, SHIFT_WEIGHT), axis=1)
-    return g.op("Div", both, size), g.op("Mul", g.op("Log", size), SIZE_WEIGHT)
+    return g.op("Concat", excess, g.op("Mul", signed, SHIFT_WEIGHT), axis=1)
