@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from faultlore_schemas.base import Strict
+from faultlore_schemas.files import FileOptions
 from faultlore_schemas.lessons import Lesson, SheetEdit
 from faultlore_schemas.sheet import FaultSheet
 
@@ -186,6 +187,8 @@ class View(Strict):
     seen: tuple[str, ...]
     sensors: tuple[str, ...]
     keys: tuple[Grant, ...]
+    reading: FileOptions
+    """How the export's own files were read, so that `teach` reads a sheet alike."""
 
 
 class Entry(Strict):

@@ -34,9 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if not (args.sheet or args.rename or args.retire):
         raise FaultloreError("nothing to teach: give a sheet, --rename or --retire")
-    sheet = read_sheet(args.sheet) if args.sheet else FaultSheet()
     with Remote.from_args(args) as gateway:
         view = gateway.look()
+        sheet = read_sheet(args.sheet, view.reading) if args.sheet else FaultSheet()
         edit = planned_edit(view.sheet, sheet, args.rename, args.retire)
         for line in edit_lines(view.sheet, edit):
             print(printable(line), flush=True)

@@ -15,7 +15,7 @@ STATUS_SECONDS = 5.0
 COMPLAINT_SECONDS, COMPLAINTS = 60.0, 20
 """A problem is logged once in this time, and at most this many different ones."""
 COUNTERS = (
-    *("messages", "bad_payloads", "shed", "results", "results_unsent"),
+    *("bad_payloads", "shed", "results", "results_unsent"),
     *("events", "events_lost", "refused_commands", "engine_errors"),
 )
 """Shown from the start, even at zero."""

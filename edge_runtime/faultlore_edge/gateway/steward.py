@@ -94,6 +94,7 @@ class Steward:
             seen=knowledge.memory.seen,
             sensors=export.layout.names,
             keys=tuple(self.keyring.grants()),
+            reading=export.manifest.reading,
         ).model_dump_json()
 
     def _confirm(self, stamp: Stamp, request: commands.Confirm) -> Receipt:

@@ -1,0 +1,129 @@
+"""Commands that must change nothing, and the keys that decide it."""
+
+import json
+import os
+import secrets
+import time
+from unittest.mock import patch
+
+import pytest
+
+from benchmarks.gateway_rig import deploy, describing, remote, variant
+from faultlore_edge.gateway.desk import TICKET_SECONDS, Tickets
+from faultlore_edge.keys import Signer, own_key_file
+from faultlore_schemas.commands import Command, Hello, RevokeKey, Signed, Undo
+from faultlore_schemas.errors import FaultloreError
+from faultlore_trainer.demo.plant import ASSET
+from faultlore_trainer.demo.rig import simulate
+
+TOPIC = f"faultlore/{ASSET}/command"
+
+
+def signed(action, ticket="", asset=ASSET, signer=None):
+    signer = signer or Signer()
+    command = Command(id=secrets.token_hex(16), asset=asset, ticket=ticket, user="", action=action)
+    text = command.model_dump_json()
+    return Signed(command=text, key=signer.public_key, signature=signer.sign(text)).model_dump()
+
+
+def answer(site, payload):
+    before = len(answers(site))
+    site.heard.publish(TOPIC, payload)
+    return site.heard.wait_until(lambda: answers(site)[before:])[0]
+
+
+def answers(site):
+    return [reply for reply in site.heard.json("reply") if reply["outcome"] != "working"]
+
+
+def test_each_bad_command_changes_nothing_and_gets_its_reason(site, tmp_path):
+    with remote(site.url) as gateway:
+        teach = describing(gateway, "intruder")
+    site.heard.wait_for(2, "reply")
+    ticket = answer(site, signed(Hello()))["ticket"]
+    good, stranger = signed(teach, ticket), Signer(tmp_path / "stranger.pem")
+    bad = [
+        (b"\xff\x00", "not a signed command"),
+        ("[" * 5000, "not a signed command"),
+        (b"x" * 100_000, "at most"),
+        (good["command"], "not a signed command"),
+        (good | {"signature": ""}, "signature is wrong"),
+        (good | {"command": good["command"].replace("intruder", "other")}, "signature is wrong"),
+        (good | {"command": '{"action": {"do": "format"}}'}, "not a command that"),
+        (signed(teach, ticket, signer=stranger) | {"key": good["key"]}, "signature is wrong"),
+        (signed(teach, ticket, signer=stranger), "does not obey your key"),
+        (signed(teach, ticket, asset="other"), "another asset"),
+        (signed(teach, "9" * 9 + ticket), "out of date"),
+        (signed(teach), "out of date"),
+    ]
+    for payload, reason in bad:
+        reply = answer(site, payload)
+        assert reply["outcome"] in ("refused", "stale") and reason in reply["message"], reply
+    site.status(lambda status: TOPIC in (status["last_error"] or {}).get("message", ""))
+    assert site.feed(simulate(5))[-1]["knowledge"] == 0
+    assert answer(site, good)["outcome"] == "done"
+    assert "Traceback" not in site.process.log.read_text()
+
+
+def test_a_command_is_obeyed_once_however_it_comes_again(site):
+    with remote(site.url) as gateway:
+        teach = describing(gateway, "once")
+    site.heard.wait_for(2, "reply")
+    ticket = answer(site, signed(Hello()))["ticket"]
+    early_undo, lesson, withheld = (signed(a, ticket) for a in (Undo(), teach, Undo()))
+    assert answer(site, early_undo)["outcome"] == "refused"
+    assert answer(site, lesson)["outcome"] == "done"
+    assert answer(site, early_undo)["outcome"] == "refused"
+    assert answer(site, lesson)["outcome"] == "repeat"
+    site.process.kill()
+    site.heard.publish(TOPIC, withheld, retain=True)
+    site.restart()
+    site.heard.wait_until(lambda: "retained" in answers(site)[-1]["message"])
+    assert answer(site, withheld)["outcome"] == "stale"
+    assert answer(site, lesson)["outcome"] == "repeat"
+    assert site.look().knowledge == 1
+
+
+def test_a_ticket_expires():
+    tickets = Tickets()
+    ticket = tickets.issue()
+    assert tickets.valid(ticket) and not Tickets().valid(ticket)
+    with patch("time.monotonic", return_value=time.monotonic() + TICKET_SECONDS + 1):
+        assert not tickets.valid(ticket)
+
+
+def test_a_key_may_teach_but_not_deploy_until_it_is_revoked(site, faultlore, tmp_path):
+    shown = faultlore("keys", env=os.environ | {"XDG_CONFIG_HOME": str(tmp_path)}).stdout
+    key_file = tmp_path / "faultlore" / own_key_file().name
+    assert key_file.stat().st_mode & 0o077 == 0
+    site.command("keys", "add", shown.strip(), "--name", "ana")
+    assert f"{shown.strip()}  ana  may teach\n" in site.command("keys", "list").stdout
+    with remote(site.url, signer=Signer(key_file)) as ana, remote(site.url) as operator:
+        ana.ask(describing(ana, "hers", shakes="1"))
+        with pytest.raises(FaultloreError, match="permission 'deploy'"):
+            deploy(ana, variant(site.export, tmp_path / "hers"))
+        with pytest.raises(FaultloreError, match="permission 'keys'"):
+            ana.ask(RevokeKey(key="trainer"))
+        correction = describing(operator, "hers", shakes="0")
+        with pytest.raises(FaultloreError, match="conflict.*ana"):
+            operator.ask(correction)
+        operator.ask(correction.model_copy(update={"overrule": True}))
+        with pytest.raises(FaultloreError, match="last key"):
+            operator.ask(RevokeKey(key="trainer"))
+        site.command("keys", "revoke", "ana")
+        deploy(operator, variant(site.export, tmp_path / "keyed", keys=[shown.strip()]))
+        site.restart()
+        with pytest.raises(FaultloreError, match="does not obey your key"):
+            ana.look()
+
+
+def test_a_keyless_export_obeys_nobody_until_a_key_is_added_on_the_gateway(
+    idle_site, faultlore, tmp_path
+):
+    idle_site.export = variant(idle_site.export, tmp_path / "keyless", keys=[], name=ASSET)
+    site = idle_site.start()
+    assert "does not obey your key" in site.refusal("history")
+    assert "obeys no key" in site.process.log.read_text()
+    faultlore("keys", "add", Signer().public_key, "--state", site.state, "--asset", ASSET)
+    [entry] = map(json.loads, site.command("history", "--json").stdout.splitlines())
+    assert entry["action"] == "keys" and "on the gateway" in entry["who"]
