@@ -9,6 +9,7 @@ from faultlore_schemas.base import Strict
 GENERATOR_FILE: Final = "bdmaff/generator.onnx"
 HEAD_START_FILE: Final = "bdmaff/head_start.npy"
 NETWORKS_FILE: Final = "bdmaff/networks.npz"
+RECIPE_FILES: Final = GENERATOR_FILE, HEAD_START_FILE, NETWORKS_FILE
 NOISE_WIDTH: Final = 32
 
 
@@ -49,5 +50,3 @@ class BdmaffSettings(Strict):
     usual_count: PositiveFloat
     """The median number of samples of a seen fault."""
     options: BdmaffOptions
-    temperature: PositiveFloat = 1
-    """Divides equation 13's scores to make probabilities of them."""

@@ -8,6 +8,7 @@ import numpy as np
 from faultlore_edge.core.arrays import Floats
 from faultlore_edge.core.descriptions import Descriptions
 from faultlore_edge.core.imagination import SAMPLES, Imagination, column_matches
+from faultlore_edge.core.likeness import Excuses
 from faultlore_edge.core.matching import AttributeModel, Matches, probabilities
 from faultlore_edge.core.memory import Memory
 from faultlore_schemas.bdmaff import GENERATOR_FILE, HEAD_START_FILE, BdmaffSettings
@@ -101,7 +102,8 @@ class BdmaffMatcher(AttributeModel):
         # Algorithm 1, lines 19 and 20; Algorithm 2, lines 18 and 19.
         worth = settings.options.imagined_weight * settings.usual_count / SAMPLES
         self.W_tmp = adapted(lasting, memory.P, imagined, worth)
-        self._temperature = settings.temperature
+        self._temperature = diagnosis.temperature
+        self._excuses = Excuses(memory)
 
     def scores(self, features: Floats) -> Floats:
         """Equation 13 before its argmax: (steps, faults)."""
@@ -114,7 +116,5 @@ class BdmaffMatcher(AttributeModel):
             # A wrong attribute adds 2, so this asks whether even the best row is half wrong.
             misfit = (features @ self.W_tmp).clip(0, 1) - self._rows[scores.argmax(axis=1)]
             unknown = (misfit**2).sum(axis=1) >= len(self.descriptions.attributes)
-        excused = np.zeros(len(features), bool)
-        return Matches(
-            probabilities(scores, self._temperature), unknown, excused, features @ self.W
-        )
+        odds = probabilities(scores, self._temperature)
+        return Matches(odds, unknown, self._excuses(features), features @ self.W)

@@ -26,7 +26,7 @@ from faultlore_trainer.diagnosis.fit import FittedDiagnosis
 from faultlore_trainer.layers import repeatable
 from faultlore_trainer.training_set import TrainingSet
 
-SINGLE_STEPS = DiagnosisSettings(window=1, warm_up=1)
+SINGLE_STEPS = DiagnosisSettings(window=1, warm_up=1, temperature=1)
 """The paper diagnoses each row or cycle on its own."""
 HEALTHY_ROWS_PER_INPUT = 2
 """With fewer, the faults' own frames set the extractor's scaling."""
@@ -84,8 +84,7 @@ def _next_stage(
     memory = _learned(before, real)
     options = _inherited(options, earlier.settings)
     settings, files = Stage(sheet, memory, real, options, rng).after(earlier)
-    settings = settings.model_copy(update={"temperature": earlier.settings.temperature})
-    diagnosis = FittedDiagnosis(extractor, memory, SINGLE_STEPS, manifest.validation)
+    diagnosis = FittedDiagnosis(extractor, memory, manifest.diagnosis, manifest.validation)
     return _calibrated(FittedBdmaff(diagnosis, settings, files), sheet, before, real)
 
 
@@ -130,8 +129,6 @@ def _calibrated(
     known = fitted.diagnosis.validation.accuracy_by_fault
     accuracy = {fault: known[fault] for fault in matcher.faults if fault in known} | accuracy
     validation = Validation(seen_accuracy=fmean(accuracy.values()), accuracy_by_fault=accuracy)
-    return FittedBdmaff(
-        replace(fitted.diagnosis, validation=validation),
-        fitted.settings.model_copy(update={"temperature": temperature}),
-        fitted.files,
-    )
+    settings = SINGLE_STEPS.model_copy(update={"temperature": temperature})
+    diagnosis = replace(fitted.diagnosis, settings=settings, validation=validation)
+    return replace(fitted, diagnosis=diagnosis)
