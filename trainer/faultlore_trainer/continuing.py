@@ -15,6 +15,7 @@ from faultlore_edge.core.layout import Layout
 from faultlore_edge.export import Export, read_arrays, read_files
 from faultlore_edge.keys import own_public_key
 from faultlore_edge.learning.pulled import Pulled
+from faultlore_schemas.bdmaff import RECIPE_FILES
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.manifest import EXTRACTOR_FILE, MEMORY_FILE, SELF_TEST_FILE
 from faultlore_schemas.names import HEALTHY, name_key
@@ -181,7 +182,7 @@ def next_detection(
     data, options, alarm = prepared.data, usable(prepared.plant.train), prepared.plant.alarm
     if (settings := base.manifest.detection) is None:
         return fit_detection(data, options, alarm) if data.healthy else None
-    others = {EXTRACTOR_FILE, MEMORY_FILE, SELF_TEST_FILE}
+    others = {EXTRACTOR_FILE, MEMORY_FILE, SELF_TEST_FILE, *RECIPE_FILES}
     kept = FittedDetection(settings, {k: v for k, v in files.items() if k not in others})
     if refit:
         return refit_sensors(data, options, alarm, kept, base.layout, refit)
