@@ -46,11 +46,11 @@ def gridded_rows(recording: Recording, step: int | None) -> Iterator[Rows]:
     cuts = np.searchsorted(numbers, numbers[np.flatnonzero(np.diff(block_of_row)) + 1])
     for start, stop in pairwise(np.unique([0, *cuts, len(times)]).tolist()):
         part = slice(start, stop)
-        rows = Rows(times[part], numbers[part], recording.rows[part], marked(recording, part))
+        rows = Rows(times[part], numbers[part], np.arange(start, stop), marked(recording, part))
         if (rows.numbers[1:] == rows.numbers[:-1]).any():
             rows = merged(rows)
         ends = (np.flatnonzero(sizes[part] > 1) + start).tolist()
-        yield with_gaps(rows, [(gaps[end], int(recording.rows[end - 1])) for end in ends])
+        yield with_gaps(rows, [(gaps[end], end - 1) for end in ends])
 
 
 def marked(recording: Recording, part: slice) -> Floats:

@@ -133,7 +133,8 @@ def usual_interval(intervals: Ints) -> float:
         near = intervals[abs(intervals - usual) <= usual / 2]
         usual = float(near.mean())
     doubt = 3 * float(near.std()) / math.sqrt(len(near))
-    roundings = (float(f"{usual:.{digits}g}") for digits in (1, 2, 3, 4))
+    unit = next((size for size in (3600e9, 60e9) if usual + doubt >= size), 1.0)
+    roundings = (float(f"{usual / unit:.{digits}g}") * unit for digits in (1, 2, 3, 4))
     return next((value for value in roundings if abs(value - usual) <= doubt), usual)
 
 

@@ -12,6 +12,8 @@ from faultlore_schemas.intake import IntakeSettings
 SECOND = 10**9
 LINGER = SECOND // 4
 """How long a row that lacks some sensors waits for them."""
+PIECEWISE_LINGER = 2 * SECOND
+"""The same for cycles, and for old data that comes one value a message."""
 TORN_ROW_WAIT = 60 * SECOND
 """The same for a row that stops halfway, as when a replay is paused between two values."""
 MIN_SILENCE = 5 * SECOND
@@ -39,7 +41,7 @@ class Assembly:
         self.opened_at = now
         self.pace = 0.0
         """The longest recent wait from one step to the next, by the wall clock."""
-        self._width = len(layout)
+        self._width, self._cyclic = len(layout), layout.cyclic
         self._staggered = settings.staggered
         self._held: Samples = {}
         self._joined_at = now
@@ -145,11 +147,13 @@ class Assembly:
             return FOREVER
         if self._torn():
             return self._joined_at + TORN_ROW_WAIT
+        piecewise = self._cyclic or (self._pieces >= len(self.samples) and not self.real_time)
+        soonest = self._joined_at + (PIECEWISE_LINGER if piecewise else LINGER)
         if not self._staggered:
-            return self._joined_at + LINGER
-        if self.real_time or not self.pace:
+            return soonest
+        if self.step and (self.real_time or not self.pace):
             return self.opened_at + self.step + LINGER
-        return self._joined_at + SILENT_AFTER_STEPS * int(self.pace) + LINGER
+        return soonest + SILENT_AFTER_STEPS * int(self.pace or MIN_SILENCE)
 
     def _torn(self) -> bool:
         if self._pieces >= self._previous_pieces or not self.samples.keys() < self.previous.keys():

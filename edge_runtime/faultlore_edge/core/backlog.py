@@ -38,6 +38,9 @@ class Backlog:
         self._capacity = min(max(fitting, MIN_BACKLOG_STEPS), MAX_BACKLOG_STEPS)
         self.full = False
 
+    def __bool__(self) -> bool:
+        return bool(self._queue)
+
     def add_step(self, time: int, number: int, samples: Samples) -> None:
         self._queue.append((time, number, samples, True))
         self.steps += 1

@@ -84,14 +84,17 @@ class Intake:
             self._timeline.expire(now)
         if self._assembly.due <= now:
             self._assembly.close()
-        if not self._backlog.steps:
-            return self._nothing
+        return self._assessed(limit) if self._backlog.steps else self._nothing
+
+    def _assessed(self, limit: int) -> Steps:
         if self._backlog.pop_restart():
             self._health.restart()
-        return self._health.assess(self._backlog.pop(limit))
+        return self._health.assess(self._backlog.pop(limit)) if self._backlog else self._nothing
 
     def continue_from(self, old: "Intake") -> None:
         """Take over from the intake of the export before, once its pending steps are taken."""
+        while old._backlog:  # held values that no step has followed yet
+            old._assessed(DEFAULT_BATCH)
         self.problem = old.problem
         self.counts.update(old.counts)
         lengths = {sensor.name: sensor.length for sensor in self.layout.sensors}

@@ -29,7 +29,7 @@ class Sequence:
         stamp = now if time is None else time
         if now - assembly.opened_at > assembly.silence_limit or time == NO_TIME:
             self._recent.clear()
-        if self._belongs(time, samples):
+        if self._belongs(time, samples, now):
             assembly.join(assembly.time, samples, now)
         elif time in self._recent:
             assembly.counts["duplicates"] += len(samples)
@@ -47,12 +47,15 @@ class Sequence:
                 scalars = {}
             assembly.begin(stamp, scalars | samples, now)
 
-    def _belongs(self, time: int | None, samples: Samples) -> bool:
+    def _belongs(self, time: int | None, samples: Samples, now: int) -> bool:
         assembly = self._assembly
-        if not assembly.is_open or not samples or not assembly.samples.keys().isdisjoint(samples):
+        if assembly.number < 0 or not samples or not assembly.samples.keys().isdisjoint(samples):
             return False
-        apart = 0 if time is None else abs(time - assembly.time)
-        return apart < self._near or apart > 2 * OTHER_CLOCK_STEPS * self._near
+        if time is None:
+            return not assembly.step or now - assembly.opened_at < self._near
+        apart = abs(time - assembly.time)
+        other_clock = assembly.is_open and apart > 2 * OTHER_CLOCK_STEPS * self._near
+        return apart < self._near or other_clock
 
 
 class Bursts:

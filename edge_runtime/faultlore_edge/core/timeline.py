@@ -139,7 +139,8 @@ class Timeline:
         active = self._active()
         rival = max(self._ahead, self._behind, key=lambda detour: len(detour.sensors - active))
         outnumbered = len(rival.sensors - active) > len(active)
-        self._outvoted = self._outvoted + 1 if outnumbered else 0
+        apart = outnumbered and abs(rival.starts[-1] - time) > (REORDER_STEPS + 1) * self._step
+        self._outvoted = self._outvoted + 1 if apart else 0
         if self._outvoted >= OUTVOTED_STEPS:
             self._follow(rival)
             return True

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from faultlore_edge.core.health import LARGEST
+from faultlore_edge.durations import duration
 from faultlore_schemas.intake import SensorLimits
 
 RATE_TOLERANCE = 1.4
@@ -33,15 +34,9 @@ class Heard(NamedTuple):
     spread: float
 
 
-def duration(seconds: float) -> str:
-    """To two digits, so that sensors with the same trouble get the same words.
-
-    >>> duration(0.1003), duration(179), duration(7200)
-    ('0.1 s', '3 min', '2 h')
-    """
-    units = ((86400, "days"), (3600, "h"), (60, "min"))
-    size, unit = next((pair for pair in units if seconds >= pair[0]), (1, "s"))
-    return f"{float(f'{seconds / size:.2g}'):g} {unit}"
+def roughly(seconds: float) -> str:
+    """To two digits, so that sensors with the same trouble get the same words."""
+    return duration(float(f"{seconds:.2g}"))
 
 
 def differences(
@@ -75,8 +70,8 @@ def rate(heard: Sequence[Heard], expected: float, on_change: bool) -> Iterator[s
     if slow or interval < expected / RATE_TOLERANCE:
         effect = "steps will lack it" if slow else "only one sample a step is used"
         yield (
-            f"wrong rate: comes every {duration(interval)}, "
-            f"but every {duration(expected)} in training; {effect}"
+            f"wrong rate: comes every {roughly(interval)}, "
+            f"but every {roughly(expected)} in training; {effect}"
         )
 
 
@@ -88,7 +83,7 @@ def skew(heard: Sequence[Heard], step_seconds: float) -> Iterator[str]:
         hours = abs(lead) / 3600
         zoned = 0.4 < hours < 14.1 and abs(2 * hours - round(2 * hours)) < 0.02
         yield (
-            f"clock skew: is stamped {duration(abs(lead))} {'ahead of' if lead > 0 else 'behind'} "
+            f"clock skew: is stamped {roughly(abs(lead))} {'ahead of' if lead > 0 else 'behind'} "
             f"this machine's clock{'; a local time? Set the timezone of its feed' * zoned}"
         )
 

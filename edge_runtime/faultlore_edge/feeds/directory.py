@@ -1,6 +1,6 @@
 """Which sensor of which asset a tag feeds."""
 
-from collections import Counter
+import logging
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -11,9 +11,11 @@ from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.feeds import PLACEHOLDER, FeedRule, Tag
 from faultlore_schemas.names import name_key
 
-MAX_UNMATCHED_KEPT = 1000
+MAX_UNMATCHED_KEPT, MAX_UNMATCHED_LOGGED = 1000, 10
 MAX_NAME_KEPT = 200
 PLAIN = Tag()
+
+log = logging.getLogger("faultlore")
 
 
 class Target(NamedTuple):
@@ -37,7 +39,7 @@ class Directory:
 
     def __init__(self, intakes: Mapping[str, Intake]) -> None:
         self.intakes = dict(intakes)
-        self.unmatched: Counter[tuple[str, str]] = Counter()
+        self.unmatched: set[tuple[str, str]] = set()
         """The first topics and tags that fed no sensor."""
         self.remembered = 0
         """Roughly the bytes that the router's caches hold."""
@@ -50,9 +52,13 @@ class Directory:
         )
         return self.intakes.get(asset) or next(alike, None)
 
-    def note_unmatched(self, topic: str, tag: str) -> None:
-        if len(self.unmatched) < MAX_UNMATCHED_KEPT:
-            self.unmatched[topic[:MAX_NAME_KEPT], tag[:MAX_NAME_KEPT]] += 1
+    def note_unmatched(self, topic: str, tag: str, found: Unmatched) -> None:
+        key = topic[:MAX_NAME_KEPT], tag[:MAX_NAME_KEPT]
+        if key in self.unmatched or len(self.unmatched) >= MAX_UNMATCHED_KEPT:
+            return
+        self.unmatched.add(key)
+        if found.intake and len(self.unmatched) <= MAX_UNMATCHED_LOGGED:
+            log.info("%s: %r is no sensor of the export, and is ignored", *key)
 
 
 class Feed:

@@ -108,7 +108,7 @@ class Mapper:
             target = self._targets[tag] = self.peek(tag)
             self.feed.directory.remembered += CACHE_ENTRY_BYTES + len(tag)
             if isinstance(target, Unmatched):
-                self.feed.directory.note_unmatched(self.topic, tag)
+                self.feed.directory.note_unmatched(self.topic, tag, target)
         return target
 
     def _record(self, record: Any) -> None:
@@ -120,6 +120,8 @@ class Mapper:
         if (values := find(record, self._values)) is ABSENT and not self._errors:
             raise ValueError(f"expected an object with {' or '.join(self.feed.shape.values)}")
         if type(record) is not dict:
+            if not self.feed.names_sensor and self.own_tag == self._fields.get("asset"):
+                raise ValueError(f"expected an object of sensors, not {shown(record)}")
             self._put(self.own_tag, record, None)
             return
         time = self._time_at(record, self._time, None)

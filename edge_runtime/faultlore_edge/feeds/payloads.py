@@ -1,6 +1,7 @@
 """Bytes to documents, and a document's leaves to numbers and times. Refusals are ValueErrors."""
 
 import re
+from codecs import BOM_UTF8
 from datetime import UTC, datetime, timedelta
 from math import nan
 from typing import Any
@@ -35,9 +36,9 @@ def shown(value: object) -> str:
 def parse_json(payload: bytes) -> Any:
     """JSON, or a bare word or number such as `ON`, `Bad` or `+1.`, as plain topics carry."""
     try:
-        return from_json(payload)
+        return from_json(payload := payload.removeprefix(BOM_UTF8))
     except ValueError as error:
-        text = payload.decode("utf-8-sig", "replace").strip()
+        text = payload.decode(errors="surrogateescape").strip()
         if text[:1] not in ("{", "[") and len(text) <= 60 and text.isprintable():
             return text
         raise ValueError(f"not JSON ({error})") from None

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic_core import from_json
 
+from faultlore_edge.core.health import FOREVER
+from faultlore_edge.core.intake import Intake
 from faultlore_edge.feeds.directory import Feed, Target
 from faultlore_edge.feeds.influx import parse_lines
 from faultlore_edge.feeds.mapper import Mapper
@@ -31,10 +33,12 @@ class Route(Protocol):
 
 
 def hand_over(mapper: Mapper, document: Any, now: int, *, only_hold: bool) -> None:
-    batches = list(mapper.read(document).items())
-    if len(batches) > 1:
-        batches.sort(key=lambda batch: now if batch[0][1] is None else batch[0][1])
-    for (intake, time), samples in batches:
+    newest: dict[Intake, int | None] = {}
+    batches = mapper.read(document)
+    for intake, stamp in sorted(batches, key=lambda key: FOREVER if key[1] is None else key[1]):
+        samples = batches[intake, stamp]
+        # A failed tag often lacks the time that its neighbours in the message have.
+        time = newest[intake] = newest.get(intake) if stamp is None else stamp
         if only_hold:
             intake.hold(samples)
         else:

@@ -91,7 +91,7 @@ class Survey:
             yield f"{asset}: heard {len(observer.heard)} of {len(observer.layout)} sensors{verdict}"
             yield from (f"  {finding}" for finding in findings)
         silent = [n for o in self._observers.values() for n in o.layout.names if n not in o.heard]
-        unmatched = list(self._router.directory.unmatched)
+        unmatched = sorted(self._router.directory.unmatched)
         for topic, tag in unmatched[:MOST_SHOWN]:
             similar = get_close_matches(tag.rpartition(".")[2].lower(), silent, 1)
             hint = f"; is it {similar[0]!r}?" if similar else ""
