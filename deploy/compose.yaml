@@ -1,6 +1,7 @@
 # A broker and a gateway. In this folder:
 #   ./make-credentials credentials broker localhost
-#   EXPORT=/path/to/export docker compose up --build
+#   echo EXPORT=/path/to/export >.env
+#   docker compose up --build
 name: faultlore
 
 x-confined: &confined
@@ -45,7 +46,7 @@ services:
       - --password-file=/run/secrets/gateway.password
     secrets: [ca.crt, gateway.password]
     volumes:
-      - ${EXPORT:-../exports/demo-rig}:/export:ro
+      - ${EXPORT:?set EXPORT to a folder that train wrote}:/export:ro
       - state:/var/lib/faultlore
 
 secrets:

@@ -99,6 +99,7 @@ def write_backtest_page(
             colours=KEY,
             sheet=knowledge.sheet,
             changed_sheet=knowledge.version > 0,
+            attributes_learned=bool(knowledge.memory.seen),
             labels=labels[0].source if labels else None,
             clock=Clock(_step_seconds(tracks), zone),
             tracks=tracks,

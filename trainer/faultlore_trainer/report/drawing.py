@@ -1,6 +1,7 @@
 """What the charts share: a style, a time axis, and the way to SVG."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,7 +46,8 @@ def svg(figure: Figure) -> Markup:
     text = io.StringIO()
     unstamped = dict.fromkeys(["Creator", "Date", "Format", "Type"])
     figure.savefig(text, format="svg", metadata=unstamped)
-    drawing = text.getvalue()
+    # Links lead within the page, but matplotlib has them open a new tab.
+    drawing = re.sub(r'(<a [^>]*) target="_blank"', r"\1", text.getvalue())
     return Markup(drawing[drawing.index("<svg") :])  # matplotlib has escaped the text in it
 
 

@@ -52,7 +52,7 @@ class Timeline:
         said = np.concatenate([track.said for track in self._tracks])
         wrong = (truth != NO_ANSWER) & (said != vocabulary.right_answer[truth])
         lanes = _lanes(vocabulary, np.concatenate([truth, said]))
-        figure, axes = self._chart(["episode", "alarm", *lanes, "not judged"], 0.24, files=True)
+        figure, axes = self._chart(["episode", "alarm", *lanes, "not judged"], 0.24)
         in_alarm = self._binned(said > NO_FAULT)
         self._bars(axes, 1, in_alarm > 0, ALARM, 0.5)
         for lane, codes in enumerate(lanes.values(), 2):
@@ -72,7 +72,7 @@ class Timeline:
 
     def heat_map(self, names: Sequence[str], sensors: Ints) -> Markup:
         row_height = 0.22 if len(sensors) < 20 else 0.16
-        figure, axes = self._chart([names[i] for i in sensors], row_height, files=False)
+        figure, axes = self._chart([names[i] for i in sensors], row_height)
         grid, width = self._peaks.grid, self._peaks.width
         extent = (0, len(grid) * width, len(sensors) - 0.5, -0.5)
         scores = np.maximum(grid[:, sensors].T, 1)  # a score of 0 has no logarithm
@@ -85,9 +85,9 @@ class Timeline:
         key.minorticks_off()
         return svg(figure)
 
-    def _chart(self, rows: Sequence[str], row_height: float, files: bool) -> tuple[Figure, Axes]:
+    def _chart(self, rows: Sequence[str], row_height: float) -> tuple[Figure, Axes]:
         tracks = self._tracks
-        names = [short(track.path.name, 24) for track in tracks] if files and tracks[1:] else []
+        names = [short(track.path.name, 24) for track in tracks] if tracks[1:] else []
         slanted = any(self._steps_for(n) > len(t) for n, t in zip(names, tracks, strict=False))
         top = 0.1 if not names else 0.2 + 0.05 * max(map(len, names)) if slanted else 0.3
         height = top + len(rows) * row_height + BOTTOM
