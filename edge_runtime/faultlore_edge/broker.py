@@ -188,7 +188,7 @@ class Link:
 
     def _deliver(self, _client: object, _data: object, message: mqtt.MQTTMessage) -> None:
         self._received += 1
-        self._on_message(message.topic, message.payload, message.retain)
+        self._on_message(message.topic, bytes(message.payload), message.retain)
 
     def _open_socket(self) -> Any:
         """The socket to wait on; while there is none, see to dialling."""
