@@ -19,8 +19,13 @@ from faultlore_trainer.intake import recording_steps
 from faultlore_trainer.recordings.reader import read_recording
 
 QUICK = {"pretraining_epochs": 10, "generator_steps": 60}
-TO_THE_LETTER = {"whiten": "false", "linear_start": "false", "prototypes": '"softmax"'}
-"""None of our choices where the paper is silent, and its own W."""
+TO_THE_LETTER = {
+    "whiten": "false",
+    "linear_start": "false",
+    "prototypes": '"softmax"',
+    "pretraining_epochs": 300,
+}
+"""None of our choices where the paper is silent, and its own W and pretraining."""
 
 _recording = cache(lambda path: read_recording(path, FileOptions()))
 
@@ -66,7 +71,6 @@ def readings(export: Export) -> dict[str, BdmaffMatcher]:
 
     return {
         "nothing imagined": matcher(imagined_weight=0),
-        "softmax prototypes": matcher(prototypes="softmax"),
         "ridge 0.01": matcher(ridge=0.01),
         "ridge 100": matcher(ridge=100),
     }

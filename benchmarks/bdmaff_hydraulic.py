@@ -68,7 +68,7 @@ def one_seed(seed: int, folder: Path, quick: bool) -> tuple[Figures, Figures]:
     errors: Figures = defaultdict(list)
 
     def plants(method: str, parts: Iterable[Stage], options: Mapping[str, object]) -> list[Path]:
-        extra = recipe(seed, **(QUICK if quick else {}), **options)
+        extra = recipe(seed, **{**options, **(QUICK if quick else {})})
         return [part.plant(folder / f"{method} {i}", extra) for i, part in enumerate(parts)]
 
     def record(method: str, matchers: Iterable[BdmaffMatcher], features: Floats) -> None:

@@ -86,8 +86,8 @@ class BdmaffMatcher(AttributeModel):
         super().__init__(sheet, memory)
         coding = OneHot(self.descriptions)
         lasting = memory.weights(coding.of(memory.names))
+        matches = column_matches(settings, self.descriptions)
         if settings.options.prototypes == "softmax":
-            matches = column_matches(settings, self.descriptions)
             lasting = lasting + memory.P @ coding.head_start(files[HEAD_START_FILE], matches)
         self._rows = coding.of(self.faults)
         imagination = Imagination(files[GENERATOR_FILE], settings)
@@ -102,6 +102,10 @@ class BdmaffMatcher(AttributeModel):
         # Algorithm 1, lines 19 and 20; Algorithm 2, lines 18 and 19.
         worth = settings.options.imagined_weight * settings.usual_count / SAMPLES
         self.W_tmp = adapted(lasting, memory.P, imagined, worth)
+        # Imagined features show nothing of an attribute that the generator was never told of.
+        for group in coding.groups:
+            if not set(group) & set(matches.values()):
+                self.W_tmp[:, group] = lasting[:, group]
         self._temperature = diagnosis.temperature
         self._excuses = Excuses(memory)
 

@@ -1,8 +1,9 @@
 """Fitting the BDMAFF recipe: a first stage, or the next one from an earlier export."""
 
+import math
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import reduce
-from statistics import fmean
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.manifest import EXTRACTOR_FILE
 from faultlore_schemas.plant import TrainOptions
 from faultlore_schemas.sheet import FaultSheet
-from faultlore_trainer.bdmaff.calibration import calibrate, split_in_time
+from faultlore_trainer.bdmaff.calibration import fitted_temperature, split_in_time, validated
 from faultlore_trainer.bdmaff.networks import FEATURES, AttributeLoss
 from faultlore_trainer.bdmaff.pretraining import Pretrained, pretrain
 from faultlore_trainer.bdmaff.stage import Earlier, Labelled, Stage, stacked
@@ -28,6 +29,8 @@ from faultlore_trainer.training_set import TrainingSet
 
 SINGLE_STEPS = DiagnosisSettings(window=1, warm_up=1, temperature=1)
 """The paper diagnoses each row or cycle on its own."""
+MAX_ROWS_PER_FAULT = 5000
+"""Past this, evenly spread rows stand for all: each row's features take 2 kB."""
 HEALTHY_ROWS_PER_INPUT = 2
 """With fewer, the faults' own frames set the extractor's scaling."""
 
@@ -41,7 +44,7 @@ class FittedBdmaff:
 
 def fit_bdmaff(data: TrainingSet, options: TrainOptions, base: Export | None) -> FittedBdmaff:
     """With a `base`, `data` holds only the new episodes, and the whole sheet."""
-    frames = [(episode.fault, episode.frames[episode.onset :]) for episode in data.episodes]
+    frames = _thinned([(e.fault, e.frames[e.onset :]) for e in data.episodes])
     seen_before = base.knowledge.memory.seen if base else ()
     _check_teachable(data.sheet, {*seen_before, *(fault for fault, _ in frames)})
     rng = torch.Generator().manual_seed(options.seed)
@@ -49,6 +52,14 @@ def fit_bdmaff(data: TrainingSet, options: TrainOptions, base: Export | None) ->
         if base is None:
             return _first_stage(data, frames, options, rng)
         return _next_stage(data.sheet, frames, options, rng, base)
+
+
+def _thinned(frames: Labelled) -> Labelled:
+    counts: Counter[str] = Counter()
+    for fault, rows in frames:
+        counts[fault] += len(rows)
+    strides = {fault: math.ceil(count / MAX_ROWS_PER_FAULT) for fault, count in counts.items()}
+    return [(fault, rows[:: strides[fault]]) for fault, rows in frames if len(rows)]
 
 
 def _check_teachable(sheet: FaultSheet, seen: set[str]) -> None:
@@ -125,10 +136,8 @@ def _calibrated(
     matcher = BdmaffMatcher(sheet, memory, SINGLE_STEPS, fitted.settings, fitted.files)
     if not (later := [(fault, rows) for fault, rows in later if fault in matcher.faults]):
         return fitted
-    temperature, accuracy = calibrate(matcher, later)
-    known = fitted.diagnosis.validation.accuracy_by_fault
-    accuracy = {fault: known[fault] for fault in matcher.faults if fault in known} | accuracy
-    validation = Validation(seen_accuracy=fmean(accuracy.values()), accuracy_by_fault=accuracy)
+    temperature = fitted_temperature(matcher, later)
+    validation = validated(matcher, later, fitted.diagnosis.memory, fitted.diagnosis.validation)
     settings = SINGLE_STEPS.model_copy(update={"temperature": temperature})
     diagnosis = replace(fitted.diagnosis, settings=settings, validation=validation)
     return replace(fitted, diagnosis=diagnosis)

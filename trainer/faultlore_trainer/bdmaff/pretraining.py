@@ -88,5 +88,5 @@ def pretrain(
 def _start_linear(extractor: nn.Sequential) -> None:
     """With few samples, bent units learn the seen faults one by one and lose what they share."""
     _, first_bias, weight, bias = extractor.parameters()
-    first_bias += LINEAR_BIAS
-    bias += LINEAR_BIAS * (1 - weight.sum(dim=1))
+    first_bias.add_(LINEAR_BIAS)
+    bias.add_(LINEAR_BIAS * (1 - weight.sum(dim=1)))

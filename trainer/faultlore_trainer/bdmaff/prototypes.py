@@ -17,7 +17,7 @@ def head_start_for(prototypes: Floats, memory: Memory, rows: Floats) -> Floats:
 
     Multiplied by P⁻¹, equation 11 only adds XᵀZ to each side, so C never changes as P does.
     """
-    return np.linalg.solve(memory.P, prototypes - memory.weights(rows))
+    return np.linalg.solve(memory.P, prototypes - memory.weights(rows)).astype(float)
 
 
 def new_prototypes(

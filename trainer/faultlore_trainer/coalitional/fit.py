@@ -10,7 +10,7 @@ from faultlore_trainer.graphs import GraphBuilder, check_parity, onnx_type
 from faultlore_trainer.layers import array
 
 PARITY_CYCLES = 8
-MAX_SCALED = 1e12
+MAX_SCALED = np.float32(1e12)
 """Keeps an absurd reading finite in float32, so that it still scores as absurd."""
 
 
@@ -29,7 +29,7 @@ def to_onnx(ensemble: Ensemble) -> bytes:
     g = GraphBuilder("convolutional_ensemble")
     spectrum = g.input("spectrum", ["cycles", ensemble.low.shape[1]])
     scaled = g.op("Div", g.op("Sub", g.op("Unsqueeze", spectrum, [1]), ensemble.low), ensemble.span)
-    single = g.op("Clip", _cast(g, scaled, np.float32), *np.float32([-MAX_SCALED, MAX_SCALED]))
+    single = g.op("Clip", _cast(g, scaled, np.float32), -MAX_SCALED, MAX_SCALED)
     reconstructions = []
     for member in ensemble.members:
         x = single
