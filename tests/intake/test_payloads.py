@@ -86,6 +86,7 @@ def test_presets(example):
     [
         ("", {"temp": 71}),
         ("", {" Temp ": "71", "shift": "B", "flow": None, "speed": float("nan")}),
+        ("", {"temp": 71, "value": 3}),
         ("", {"temp": {"value": 71, "quality": 192}}),
         ("", [{"name": "temp", "value": 71}]),
         ("", b'\xef\xbb\xbf{"temp": 71}'),
@@ -239,8 +240,30 @@ def test_a_topic_is_subscribed_to_at_most_once(filters, topic):
 
 
 KEYS = st.sampled_from(
-    "temp shake time ts timestamp value values name id v q t quality tags errors metrics fields "
-    "Messages Payload Value StatusCode Code".split()
+    [
+        "temp",
+        "shake",
+        "time",
+        "ts",
+        "timestamp",
+        "value",
+        "values",
+        "name",
+        "id",
+        "v",
+        "q",
+        "t",
+        "quality",
+        "tags",
+        "errors",
+        "metrics",
+        "fields",
+        "Messages",
+        "Payload",
+        "Value",
+        "StatusCode",
+        "Code",
+    ]
 )
 DOCUMENTS = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | KEYS | st.text(max_size=5),

@@ -27,8 +27,8 @@ class Assembly:
     So a step that has every sensor can close at once, and the order of its messages never counts.
     """
 
-    def __init__(self, layout: Layout, settings: IntakeSettings, now: int) -> None:
-        self.backlog = Backlog(layout)
+    def __init__(self, layout: Layout, settings: IntakeSettings, now: int, share: float) -> None:
+        self.backlog = Backlog(layout, share)
         self.counts: Counter[str] = Counter()
         self.step = settings.step_ns or 0
         self.quiet_steps = settings.quiet_steps

@@ -15,6 +15,8 @@ from faultlore_edge.core.layout import Layout
 
 MAX_BACKLOG_VALUES = 500_000
 MIN_BACKLOG_STEPS, MAX_BACKLOG_STEPS = 8, 50_000
+SHARED_BACKLOG_STEPS = 512
+"""However small its share, an asset has room for what `replay` sends ahead of the results."""
 
 Samples: TypeAlias = dict[str, Any]
 """By sensor name: a number (perhaps BAD or STALE), or a waveform's array."""
@@ -29,13 +31,16 @@ def only(names: Iterable[str], samples: Samples) -> Samples:
 class Backlog:
     """Samples stay as the parser gave them until a whole batch becomes arrays."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, share: float) -> None:
         self._layout = layout
         self._in_order = itemgetter(*layout.names)
         self._queue: deque[Row | Gap | None] = deque()
         self.steps = 0
-        fitting = MAX_BACKLOG_VALUES // layout.raw_width
-        self._capacity = min(max(fitting, MIN_BACKLOG_STEPS), MAX_BACKLOG_STEPS)
+        alone = min(MAX_BACKLOG_VALUES // layout.raw_width, MAX_BACKLOG_STEPS)
+        shared = max(int(alone * share), min(alone, SHARED_BACKLOG_STEPS))
+        self._capacity = max(shared, MIN_BACKLOG_STEPS)
+        self.room = self._capacity * layout.raw_width
+        """In values."""
         self.full = False
 
     def __bool__(self) -> bool:

@@ -19,13 +19,16 @@ DEFAULT_BATCH = 256
 
 
 class Intake:
-    def __init__(self, layout: Layout, settings: IntakeSettings, now: int) -> None:
+    def __init__(
+        self, layout: Layout, settings: IntakeSettings, now: int, share: float = 1.0
+    ) -> None:
+        """`share` scales the backlog down, where many assets share one process."""
         self.layout = layout
         self.problem: Problem | None = None
         """The newest payload that could not be read."""
         self._positions = {name: position for position, name in enumerate(layout.names)}
         self._health = Health(layout, settings)
-        self._assembly = assembly = Assembly(layout, settings, now)
+        self._assembly = assembly = Assembly(layout, settings, now, share)
         self._backlog = assembly.backlog
         self._sequence = Sequence(assembly, layout)
         self._bursts = Bursts(assembly.step)

@@ -7,7 +7,7 @@ the message was late, repeated or wrongly stamped. If the feed stays with it, so
 from collections.abc import Callable
 
 from faultlore_edge.core.assembly import SECOND, SILENT_AFTER_STEPS, Assembly
-from faultlore_edge.core.backlog import MAX_BACKLOG_VALUES, Samples, only
+from faultlore_edge.core.backlog import Samples, only
 from faultlore_edge.core.grid import Grid
 from faultlore_edge.core.health import FOREVER
 
@@ -20,8 +20,6 @@ DOUBT_FACTOR = 4
 REORDER_STEPS = 3
 OUTVOTED_STEPS = 5
 MIN_PATIENCE = 2 * SECOND
-MESSAGE_COST = 4
-"""What a message takes of a detour's room, in values, besides its samples."""
 
 Message = tuple[int, Samples, int]
 """The samples' time, the samples, and when they arrived."""
@@ -52,7 +50,7 @@ class Detour:
             self.starts.append(time)
         self.messages.append(message)
         self.sensors.update(samples)
-        self.size += len(samples) + MESSAGE_COST
+        self.size += len(samples) or 1
         return overtaken[::-1]
 
     def drain(self) -> list[Message]:
@@ -131,7 +129,7 @@ class Timeline:
             backfill = detour is self._behind and self._assembly.real_time
             if (most and not backfill) or len(detour.starts) >= DOUBT_FACTOR * enough:
                 self._follow(detour)
-        if detour.size > MAX_BACKLOG_VALUES:
+        if detour.size > self._assembly.backlog.room:
             self._dismiss(detour.drain())
 
     def _settle_detours(self, time: int) -> bool:

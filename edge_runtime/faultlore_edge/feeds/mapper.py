@@ -1,6 +1,5 @@
 """The one mapper: it walks any payload's document as its Shape directs."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from faultlore_edge.core.health import BAD, STALE
 from faultlore_edge.core.intake import Intake
 from faultlore_edge.core.steps import NO_TIME
 from faultlore_edge.feeds.directory import Feed, Target, Unmatched
+from faultlore_edge.feeds.paths import ABSENT, Path, find, split, text_at
 from faultlore_edge.feeds.payloads import (
     MAX_NESTING,
     MAX_TAGS,
@@ -19,41 +19,12 @@ from faultlore_edge.feeds.payloads import (
     shown,
 )
 
-ABSENT: Any = object()
 GOOD_WORDS = ("good", "ok", "true")
 STALE_QUALITIES = ("stale", 500)
 CACHE_ENTRY_BYTES = 200
 
-Path = tuple[str, ...]
 Batches = dict[tuple[Intake, int | None], Samples]
 """Samples by asset and time."""
-
-
-def split(paths: Iterable[str]) -> list[Path]:
-    return [tuple(path.split(".")) if path else () for path in paths]
-
-
-def find(node: Any, paths: list[Path]) -> Any:
-    """What the first of the paths that exists leads to.
-
-    >>> find({"a": [{"b": 1}]}, split(["c", "a.0.b"]))
-    1
-    """
-    for path in paths:
-        if len(path) == 1 and type(node) is dict:
-            if path[0] in node:
-                return node[path[0]]
-            continue
-        found = node
-        for key in path:
-            if type(found) is dict:
-                found = found.get(key, ABSENT)
-            else:
-                listed = type(found) is list and key.isdecimal() and int(key) < len(found)
-                found = found[int(key)] if listed else ABSENT
-        if found is not ABSENT:
-            return found
-    return ABSENT
 
 
 class Mapper:
@@ -72,8 +43,8 @@ class Mapper:
         self._time, self._errors = split(self._time_keys), split(shape.errors)
         self._name, self._value = split(shape.item_name), split(shape.item_value)
         self._item_time, self._quality = split(shape.item_time), split(shape.item_quality)
-        self._value_is_sensor = not set(own).isdisjoint(shape.item_value)
-        self._record_paths = [split([path]) for path in feed.record_paths]
+        self._sensors = frozenset(own)
+        self._record_paths = split(feed.record_paths)
         self.own_tag = fields.get("sensor") or topic.rpartition("/")[2]
         """For a payload that names none."""
         self._known: dict[Path, dict[str, Target | Unmatched]] = {}
@@ -90,6 +61,7 @@ class Mapper:
             if (records := find(document, self._records)) is ABSENT:
                 records = document
             several = type(records) is list and records and type(records[0]) is dict
+            self._count(len(records) if several else 0)
             for record in records if several else [records]:
                 self._record(record)
         finally:
@@ -111,12 +83,20 @@ class Mapper:
                 self.feed.directory.note_unmatched(self.topic, tag, target)
         return target
 
+    def _count(self, tags: int) -> None:
+        self._tags_left -= tags
+        if self._tags_left < 0:
+            raise ValueError(f"more than {MAX_TAGS:,} tags in one message")
+
+    def _fill_placeholders(self, record: Any) -> None:
+        self._context = tuple(text_at(record, path) for path in self._record_paths)
+        if self._context not in self._known:
+            self.feed.directory.remembered += CACHE_ENTRY_BYTES + sum(map(len, self._context))
+        self._targets = self._known.setdefault(self._context, {})
+
     def _record(self, record: Any) -> None:
         if self._record_paths:
-            self._context = tuple(shown_plainly(find(record, path)) for path in self._record_paths)
-            if self._context not in self._known:
-                self.feed.directory.remembered += CACHE_ENTRY_BYTES + sum(map(len, self._context))
-            self._targets = self._known.setdefault(self._context, {})
+            self._fill_placeholders(record)
         if (values := find(record, self._values)) is ABSENT and not self._errors:
             raise ValueError(f"expected an object with {' or '.join(self.feed.shape.values)}")
         if type(record) is not dict:
@@ -129,7 +109,7 @@ class Mapper:
             time = int(NO_TIME)
         if values is not record:
             self._walk("", values, time, 0)
-        elif self.feed.names_sensor or (not self._value_is_sensor and self._is_item(record)):
+        elif self.feed.names_sensor or (self._is_item(record) and self._sensors.isdisjoint(record)):
             named = ABSENT if self.feed.names_sensor else find(record, self._name)
             self._item(named if type(named) is str else self.own_tag, record, time)
         else:
@@ -157,6 +137,7 @@ class Mapper:
             else:
                 self._members(prefix, node, time, depth)
         elif type(node) is list and (not tag or self._has_parts(tag, node)):
+            self._count(len(node))
             for index, member in enumerate(node):
                 if type(name := find(member, self._name)) is str:
                     self._item(prefix + name, member, time)
@@ -168,6 +149,7 @@ class Mapper:
             raise ValueError(f"expected an object or a list of tags, not {shown(node)}")
 
     def _members(self, prefix: str, node: dict[str, Any], time: int | None, depth: int) -> None:
+        self._count(len(node))
         targets, intake = self._targets, self.intake
         plain: Samples = {}
         for key, member in node.items():
@@ -215,9 +197,6 @@ class Mapper:
         return quality is True or (type(quality) is int and low <= quality <= high) or quality == {}
 
     def _put(self, tag: str, value: Any, time: int | None, *, stale: bool = False) -> None:
-        self._tags_left -= 1
-        if self._tags_left < 0:
-            raise ValueError(f"more than {MAX_TAGS:,} tags in one message")
         target = self._targets.get(tag) or self._target(tag)
         if isinstance(target, Unmatched):
             if target.intake:
@@ -243,7 +222,3 @@ class Mapper:
             return value * target.scale + target.offset
         with np.errstate(all="ignore"):
             return value * target.scale + target.offset
-
-
-def shown_plainly(value: object) -> str:
-    return "" if value is ABSENT else value if isinstance(value, str) else shown(value)
