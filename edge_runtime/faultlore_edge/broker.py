@@ -156,7 +156,9 @@ class Link:
         elif reason.is_failure:
             self._fail(self._options.why_no_login(), refused=True)
         elif self._subscriptions:
-            self._client.subscribe([(topic, 1) for topic in self._subscriptions])
+            # A clean session gets no redelivery, so QoS 1 would only make the broker wait for
+            # acknowledgements, and drop a burst that the socket's buffers could have held.
+            self._client.subscribe([(topic, 0) for topic in self._subscriptions])
         else:
             self._become_ready()
 
