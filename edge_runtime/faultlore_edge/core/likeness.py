@@ -34,8 +34,9 @@ class Likeness:
     """
 
     def __init__(
-        self, faults: Prototypes, scatter: Floats, guessed: Bools, settings: DiagnosisSettings
+        self, faults: Prototypes, scatter: Floats, measured: int, settings: DiagnosisSettings
     ) -> None:
+        guessed = np.arange(len(faults.means)) >= measured
         spread = np.diag(scatter).clip(0)
         floor = settings.shrinkage * spread + 1e-6 * (spread + np.diag(faults.doubt)).mean()
         seen = scatter + np.diag(floor) + settings.recurrence * faults.doubt

@@ -51,6 +51,8 @@ class AttributeModel:
 
 
 class Matcher(AttributeModel):
+    """Scores hypotheses: the seen faults as measured, guesses from rows, and "some other fault"."""
+
     def __init__(
         self, sheet: FaultSheet, memory: Memory, settings: DiagnosisSettings, layout: Layout
     ) -> None:
@@ -58,32 +60,33 @@ class Matcher(AttributeModel):
         self._settings = settings
         self._compared = compared = slice(settings.compared)
         self._symptoms = slice(settings.compared, settings.compared + memory.responses.shape[2])
-        guessed = np.append(~self.seen, True)
-        described = np.append(self.descriptions.blank_share(self.faults) < 1, False)
-        self._likeness = None
-        if memory.seen:
-            expected = prototypes(self.descriptions, self.faults, memory, settings)
-            scatter = memory.scatter()[compared, compared]
-            self._likeness = Likeness(expected, scatter, guessed, settings)
-        else:
-            described[:] = False
+        self._excuses = Excuses(memory, compared)
+        well_known = well_recorded(memory, settings)
+        measured = [name for name, seen in zip(self.faults, self.seen, strict=True) if seen]
+        rows = [r for r in self.descriptions.rows if not r.retired and r.name not in well_known]
+        guessed = [row.name for row in rows]
+        # Each fault's first and last hypothesis; only a barely recorded one has two.
+        places = list(enumerate([*measured, *guessed]))
+        ends = {name: i for i, name in reversed(places)}, {name: i for i, name in places}
+        self._ends = np.array([[*map(end.get, self.faults), len(places)] for end in ends])
 
-        # A seen fault's data says more than its signs.
-        rows = (row for row in self.descriptions.rows if not row.retired)
-        signs = {
-            i: found
-            for i, row in enumerate(rows)
-            if row.signs and guessed[i] and len(found := directions(row, memory.responses, layout))
-        }
-        self._signed = np.array(list(signs), int)
-        self._signs = Signs(list(signs.values())) if signs else None
-        described[self._signed] = True
+        self._likeness = None
+        described = np.zeros(len(guessed), bool)
+        if memory.seen:
+            expected = prototypes(self.descriptions, measured, guessed, memory, settings)
+            scatter = memory.scatter()[compared, compared]
+            self._likeness = Likeness(expected, scatter, len(measured), settings)
+            described = self.descriptions.blank_share(guessed) < 1
+
+        signs = [directions(row, memory.responses, layout) for row in rows]
+        signed = np.array([len(found) > 0 for found in signs], bool)
+        self._signed = len(measured) + np.flatnonzero(signed)
+        self._signs = Signs([found for found in signs if len(found)]) if signed.any() else None
 
         # A row that says nothing fits as well as "some other fault", and must not win for that.
-        self._priors = guessed * (settings.novelty - 2 * MARGIN * ~described)
-        self._priors[-1] += MARGIN
+        handicaps = np.append(np.where(described | signed, 0, 2 * MARGIN), MARGIN)
+        self._priors = np.append(np.zeros(len(measured)), settings.novelty - handicaps)
         self._priors[self._signed] -= SIGN_WEIGHT * SIGN_PAR
-        self._excuses = Excuses(memory, compared)
 
     def scores(self, features: Floats) -> Floats:
         """(steps, faults + 1), the higher the likelier. The last stands for any other fault."""
@@ -93,7 +96,8 @@ class Matcher(AttributeModel):
             scores = np.tile(self._priors, (len(features), 1))
         if self._signs:
             scores[:, self._signed] += SIGN_WEIGHT * self._signs.fit(features[:, self._symptoms])
-        return scores
+        by_fault: Floats = scores[:, self._ends].max(axis=1)
+        return by_fault
 
     def match(self, features: Floats) -> Matches:
         scores = self.scores(features)
@@ -101,6 +105,17 @@ class Matcher(AttributeModel):
         unknown = best < np.maximum(scores[:, -1], -np.log(REMOTE))
         odds = probabilities(log_odds(scores[:, :-1], self.seen, self._settings))
         return Matches(odds, unknown, self._excuses(features), features @ self.W)
+
+
+def well_recorded(memory: Memory, settings: DiagnosisSettings) -> set[str]:
+    """Faults whose data can stand in for their description.
+
+    One short stretch may show only a fault's onset, and must not cost it what its row says.
+    """
+    counts = dict(zip(memory.names, memory.counts, strict=True))
+    usual = float(np.median([counts[name] for name in memory.seen] or [0]))
+    enough = max(usual / 2, 2 * (settings.window - 1))
+    return {name for name in memory.seen if counts[name] >= enough}
 
 
 def log_odds(scores: Floats, seen: Bools, settings: DiagnosisSettings) -> Floats:

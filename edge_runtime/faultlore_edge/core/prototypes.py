@@ -12,43 +12,48 @@ from faultlore_schemas.diagnosis import DiagnosisSettings
 from faultlore_schemas.names import HEALTHY
 
 TINY = 1e-12
+FEATURES_PER_FAULT = 7
 
 
 class Prototypes(NamedTuple):
     means: Floats
-    """(faults + 1, compared). The last is a fault of which nothing is known."""
+    """(measured + guessed + 1, compared). The last is a fault of which nothing is known."""
     doubt: Floats
     """(compared, compared) the covariance of a guess's error."""
 
 
 def prototypes(
-    descriptions: Descriptions, faults: Sequence[str], memory: Memory, settings: DiagnosisSettings
+    descriptions: Descriptions,
+    measured: Sequence[str],
+    guessed: Sequence[str],
+    memory: Memory,
+    settings: DiagnosisSettings,
 ) -> Prototypes:
     """A Gaussian process from rows of the sheet to mean features. It needs one seen fault."""
-    measured = dict(zip(memory.names, memory.means[:, : settings.compared], strict=True))
-    origin = measured.get(HEALTHY, np.zeros(settings.compared))
-    effects = np.array([measured[name] for name in memory.seen]) - origin
-    known, asked = kernel_rows(descriptions.of(memory.seen), descriptions.of(faults), settings)
+    means = dict(zip(memory.names, memory.means[:, : settings.compared], strict=True))
+    origin = means.get(HEALTHY, np.zeros(settings.compared))
+    effects = np.array([means[name] for name in memory.seen]) - origin
+    known, asked = kernel_rows(descriptions.of(memory.seen), descriptions.of(guessed), settings)
     own = settings.offset + descriptions.blank_share(memory.seen)
     # The 1 stands for what all faults have in common.
     inverse = np.linalg.inv(known @ known.T + 1 + np.diag(own))
     dual = inverse @ effects
-    means = origin + asked @ (known.T @ dual) + dual.sum(axis=0)
+    guesses = origin + asked @ (known.T @ dual) + dual.sum(axis=0)
 
     # A seen fault's own offset, offset * dual, is trusted the more the oftener it was recorded.
     episodes = memory.episodes[[name != HEALTHY for name in memory.names]]
     distrust = settings.offset * settings.drift / (settings.drift + episodes)
-    learned = dict(zip(memory.seen, origin + effects - distrust[:, None] * dual, strict=True))
-    for row, name in enumerate(faults):
-        if name in learned:
-            means[row] = learned[name]
+    means = dict(zip(memory.seen, origin + effects - distrust[:, None] * dual, strict=True))
 
     # Each seen fault, guessed from the others, shows how guesses go wrong.
     precision = np.diag(inverse)
     errors = dual * np.sqrt(np.mean(1 / precision) / precision)[:, None]
     doubt = errors.T @ errors / len(errors)
     anywhere = np.eye(len(doubt)) * (np.diag(doubt).mean() + TINY)
-    return Prototypes(means, doubt + settings.isotropy * (anywhere - doubt))
+    # A few faults among many features say little of where the next one will lie.
+    sparse = 0 if settings.additive else 1 - (FEATURES_PER_FAULT * len(errors) / len(doubt)) ** 2
+    doubt += max(settings.isotropy, sparse) * (anywhere - doubt)
+    return Prototypes(np.vstack([*(means[name] for name in measured), guesses]), doubt)
 
 
 def kernel_rows(seen: Floats, asked: Floats, settings: DiagnosisSettings) -> tuple[Floats, Floats]:

@@ -25,7 +25,7 @@ SEGMENTS = 128
 """A longer frame is averaged into this many parts."""
 COMPONENTS = 256
 """Shared evenly between the sensors."""
-WILDEST = 100.0
+LINEAR_RANGE = 3.0
 FILLING_RIDGE = 0.01
 
 
@@ -71,7 +71,7 @@ def cycle_extractor(data: TrainingSet, rng: np.random.Generator) -> Extractor:
     precision = np.linalg.inv(trained.T @ trained / len(trained) + FILLING_RIDGE * np.eye(width))
     x, missing = joined(scores)
     x = filled(g, x, as_number(g, g.op("Not", missing)), precision, steps=6)
-    compared = folded(g, g.op("Clip", x, -WILDEST, WILDEST), width, MAX_COMPARED, rng)
+    compared = folded(g, tamed(g, x), width, MAX_COMPARED, rng)
     responses = symptom_responses(np.nan_to_num(np.hstack(trained_levels)), rng)
     noise = joined(ratios)[0]
     for i, sensor in enumerate(layout.sensors):
@@ -82,6 +82,16 @@ def cycle_extractor(data: TrainingSet, rng: np.random.Generator) -> Extractor:
         if sensor.transform != "raw":
             responses[1, i] = responses[0, i]
     return Extractor(finished(g, compared, shown), 1, min(width, MAX_COMPARED), responses)
+
+
+def tamed(g: GraphBuilder, x: str) -> str:
+    """`x` within the range that training showed, and growing only as its log beyond.
+
+    Otherwise a sensor that was all noise in training would outvote the rest once it moved.
+    """
+    beyond = g.op("Log", g.op("Max", g.op("Div", g.op("Abs", x), LINEAR_RANGE), 1.0))
+    within = g.op("Clip", x, -LINEAR_RANGE, LINEAR_RANGE)
+    return g.op("Add", within, g.op("Mul", g.op("Sign", x), beyond))
 
 
 def some_cycles(stretches: list[Floats]) -> list[Floats]:

@@ -65,6 +65,7 @@ class HeldOut:
             self._episodes[name].append(features)
         rows = [row for row in sheet.faults if row.name in self._episodes and not row.retired]
         self.faults = sorted(row.name for row in rows)
+        self.repeated = all(len(self._episodes[name]) > 1 for name in self.faults)
         self.by_time = [self._fold(n, sheet) for n in range(TIME_FOLDS if self.faults else 0)]
         """Folds that hold out time alone."""
         # Only faults with data compete here, since only they can be the right answer.

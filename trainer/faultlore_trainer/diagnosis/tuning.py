@@ -19,7 +19,9 @@ ALTERNATIVES: list[dict[str, Any]] = [
     ADDITIVE | {"offset": 0.1, "isotropy": 0.1, "shrinkage": 0.3},
     ADDITIVE | {"offset": 0.01, "isotropy": 0.001, "shrinkage": 0.06},
 ]
-"""For plants whose faults are combinations of a few conditions, and told apart by fine detail."""
+"""For faults that are combinations of a few conditions, and differ in fine detail."""
+BOLD = {"novelty": 0.65}
+"""For faults that lie close together. Only repeated episodes can show what it costs seen ones."""
 CLEAR_ERRORS, CLEAR_GAIN = 2.0, 0.02
 """An alternative must gain this many standard errors over faults, and this much besides."""
 DOUBLINGS = np.arange(-3.5, 2.1, 0.5)
@@ -32,7 +34,8 @@ def tuned(
 ) -> tuple[DiagnosisSettings, list[Trial], list[Trial]]:
     """The settings, and their trials on held-out time and on held-out faults."""
     settings, by_fault = default, held_out.trials(held_out.by_fault, default)
-    for changes in ALTERNATIVES if by_fault else []:
+    bold = [BOLD] if held_out.repeated else []
+    for changes in bold + ALTERNATIVES if by_fault else []:
         other = default.model_copy(update=changes)
         trials = held_out.trials(held_out.by_fault, other)
         gains = merits(trials) - merits(by_fault)
