@@ -8,57 +8,46 @@ from numpy.typing import NDArray
 
 from faultlore_edge.core.arrays import Floats, Ints
 from faultlore_edge.core.graph import Graph
-from faultlore_edge.core.layout import Layout
+from faultlore_edge.core.watched import Watched
 from faultlore_schemas.detection import FUSED_FILE, DetectionSettings
 
 
-def dense_groups(layout: Layout) -> list[list[int]]:
-    """The fused graph's inputs: the sensors with a dense autoencoder, grouped by frame width."""
-    groups: dict[int, list[int]] = {}
-    for position, (sensor, span) in enumerate(zip(layout.sensors, layout.frame_spans, strict=True)):
-        if sensor.transform != "spectrum":
-            groups.setdefault(span.stop - span.start, []).append(position)
-    return list(groups.values())
-
-
 def windows(series: Floats, window: int) -> Floats:
-    """(series, window - 1 + steps) to (series, window, steps), with short gaps bridged.
+    """(series, window - 1 + steps) to (series, steps, window), with short gaps bridged.
 
     A window is all NaN if it lacks its newest value or more than half of its values.
 
-    >>> windows(np.array([[np.nan, 1, np.nan, 3, np.nan]]), 4)[0].T
+    >>> windows(np.array([[np.nan, 1, np.nan, 3, np.nan]]), 4)[0]
     array([[ 1.,  1.,  1.,  3.],
            [nan, nan, nan, nan]])
     """
-    places = np.arange(window)[:, None]
-    slid = series.take(places + np.arange(series.shape[1] - window + 1), axis=1)
+    places = np.arange(window)
+    slid = series.take(np.arange(series.shape[1] - window + 1)[:, None] + places, axis=1)
     if (absent := np.isnan(series)).any():
         gappy = np.flatnonzero(absent.any(axis=1))
         present = ~np.isnan(slid[gappy])
-        first = present.argmax(axis=1, keepdims=True)
-        held = np.maximum.accumulate(np.where(present, places, first), axis=1)
-        usable = present[:, -1:] & (2 * present.sum(axis=1, keepdims=True) >= window)
-        slid[gappy] = np.where(usable, np.take_along_axis(slid[gappy], held, axis=1), np.nan)
+        first = present.argmax(axis=2, keepdims=True)
+        held = np.maximum.accumulate(np.where(present, places, first), axis=2)
+        usable = present[..., -1:] & (2 * present.sum(axis=2, keepdims=True) >= window)
+        slid[gappy] = np.where(usable, np.take_along_axis(slid[gappy], held, axis=2), np.nan)
     return slid
 
 
 class Autoencoders:
     def __init__(
-        self, layout: Layout, settings: DetectionSettings, files: Mapping[str, bytes]
+        self, watched: Watched, settings: DetectionSettings, files: Mapping[str, bytes]
     ) -> None:
         self._window = settings.window
-        groups = dense_groups(layout)
-        columns = np.arange(layout.frame_width)
+        groups = watched.dense_groups()
+        columns = np.arange(watched.layout.frame_width)
         self._group_columns: list[Ints] = [
-            np.array([columns[layout.frame_spans[sensor]] for sensor in group]) for group in groups
+            np.array([columns[watched.spans[sensor]] for sensor in group]) for group in groups
         ]
         self._fused = Graph(files[FUSED_FILE]) if groups else None
         dense = [sensor for group in groups for sensor in group]
-        alone = sorted(set(range(len(layout))) - set(dense))
+        alone = sorted(set(range(len(watched.spans))) - set(dense))
         # Convolutions gain nothing from being fused.
-        self._alone = [
-            (Graph(files[settings.sensors[i].file]), layout.frame_spans[i]) for i in alone
-        ]
+        self._alone = [(Graph(files[settings.sensors[i].file]), watched.spans[i]) for i in alone]
         self._order = np.argsort(dense + alone)
 
     def __call__(self, frames: Floats) -> Floats:
@@ -66,11 +55,11 @@ class Autoencoders:
         if self._window > 1:
             inputs = [windows(frames.T, self._window)]
         else:
-            inputs = [frames.T[columns] for columns in self._group_columns]
+            inputs = [frames[:, columns].swapaxes(0, 1) for columns in self._group_columns]
         parts: list[NDArray[Any]] = self._fused(*inputs) if self._fused else []
         for graph, span in self._alone:
             nll = graph(np.nan_to_num(frames[:, span]))[0]
             nll[np.isnan(frames[:, span]).any(axis=1)] = np.nan
-            parts.append(np.array([[nll.mean(axis=1), nll.var(axis=1)]]))
-        moments: Floats = np.concatenate(parts).take(self._order, axis=0).T
+            parts.append(np.column_stack([nll.mean(axis=1), nll.var(axis=1)])[None])
+        moments: Floats = np.concatenate(parts).transpose(1, 2, 0).take(self._order, axis=2)
         return moments

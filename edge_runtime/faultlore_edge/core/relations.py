@@ -1,25 +1,19 @@
 """Relations between sensors: how far each one is from what all the others say it should be."""
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from faultlore_edge.core.arrays import Bools, Floats, Ints
-from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.windows import equal_runs
 
-MAX_DEVIATIONS = 1e9
-PATTERNS_KEPT = 64
-
-
-def sensor_levels(layout: Layout, frames: Floats) -> Floats:
-    """One number for each sensor and step: a scalar's value, or the mean of a cycle's frame."""
-    if not layout.cyclic:
-        return frames
-    return np.column_stack([frames[:, span].mean(axis=1) for span in layout.frame_spans])
+KNOWN, EXTRAPOLATION = 2.0, 0.35
+"""Relations were learned within about KNOWN standard deviations. Where the others put a sensor
+further out than that, it may differ from them by this share of the excess."""
+PATTERNS_KEPT = 32
 
 
 class Pattern(NamedTuple):
@@ -28,6 +22,8 @@ class Pattern(NamedTuple):
     absent: Ints
     carried: Floats
     """(absent, sensors): the share of each absent sensor's residual that shows in the others'."""
+    weights: Floats
+    """Each sensor's weight in its own residual."""
     gains: Floats
     """(2, sensors): what turns a residual and its square into shares of their limits."""
 
@@ -53,38 +49,40 @@ class Relations:
         np.savez(buffer, **{f.name: getattr(self, f.name) for f in fields(self) if f.init})
         return buffer.getvalue()
 
-    @classmethod
-    def from_bytes(cls, content: bytes) -> Self:
-        return cls(**np.load(io.BytesIO(content), allow_pickle=False))
+    def evidence(self, levels: Floats) -> Floats:
+        """Each residual and its square as shares of their limits, as (steps, 2, sensors).
 
-    @cached_property
-    def spread(self) -> Floats:
-        """Each residual's standard deviation according to the model."""
-        spread: Floats = np.sqrt(self.precision.diagonal())
-        return spread
+        `levels` is (steps, sensors). A sensor that is NaN there gives 0 and tells the others nothing.
+        """
+        evidence = np.empty((len(levels), 2, len(self.gain)))
+        for run, pattern, residuals in self._residuals(levels):
+            np.multiply(residuals[:, None], pattern.gains, out=evidence[run])
+            evidence[run, 1] *= residuals
+        return evidence
 
-    def residuals(self, levels: Floats, left_out: int = -1) -> tuple[Floats, Floats]:
-        """Residuals as (steps, sensors), 0 where absent, and their gains as (steps, 2, sensors)."""
+    def misfit(self, levels: Floats) -> Floats:
+        """For each sensor, how much likelier these steps would be without it."""
+        misfit = np.zeros(len(self.gain))
+        for _, pattern, residuals in self._residuals(levels):
+            misfit += (residuals**2).sum(axis=0) / pattern.weights
+        return misfit
+
+    def _residuals(self, levels: Floats) -> Iterator[tuple[slice, Pattern, Floats]]:
+        """Run by run, a run being steps that lack the same sensors."""
         deviations = (levels - self.centre) * self.gain
-        if left_out >= 0:
-            deviations[:, left_out] = np.nan
         absent = np.isnan(deviations)
         deviations[absent] = 0
-        residuals = deviations.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS) @ self.precision
-        gains = np.empty((len(levels), 2, len(self.gain)))
+        products = deviations @ self.precision
         for run in _steady_runs(absent):
-            pattern = self._pattern(absent[run.start])
-            gains[run] = pattern.gains
+            pattern, residuals = self._pattern(absent[run.start]), products[run]
             if len(pattern.absent):
-                residuals[run] -= residuals[run, pattern.absent] @ pattern.carried
-        return residuals, gains
-
-    def evidence(self, levels: Floats, left_out: int = -1) -> Floats:
-        """Each residual and its square as shares of their limits: (steps, 2, sensors)."""
-        residuals, evidence = self.residuals(levels, left_out)
-        evidence *= residuals[:, None]
-        evidence[:, 1] *= residuals
-        return evidence
+                residuals -= residuals[:, pattern.absent] @ pattern.carried
+                residuals[:, pattern.absent] = 0
+            expected = np.abs(deviations[run] - residuals / pattern.weights)
+            if expected.max() > KNOWN:
+                slack = EXTRAPOLATION * pattern.weights * np.maximum(expected - KNOWN, 0)
+                residuals -= np.minimum(np.maximum(residuals, -slack), slack)
+            yield run, pattern, residuals
 
     def _pattern(self, absent: Bools) -> Pattern:
         if (pattern := self._patterns.get(key := absent.tobytes())) is None:
@@ -97,11 +95,16 @@ class Relations:
         """Marginalise exactly, and widen each limit by the slow variation no longer explained."""
         among = np.ix_(absent, absent)
         carried = np.linalg.solve(self.precision[among], self.precision[absent])
+        weights = self.precision.diagonal() - (carried * self.precision[absent]).sum(axis=0)
+        weights[absent] = 1
         added = (carried * (self.slow[among] @ carried - 2 * self.slow[absent])).sum(axis=0)
         extra = self.offset_limit**2 * np.maximum(added, 0) / self.slow.diagonal()
         gains = np.array([(self.offset_limit**2 + extra) ** -0.5, 1 / (self.energy_limit + extra)])
-        gains[:, absent] = 0
-        return Pattern(absent, carried, gains)
+        return Pattern(absent, carried, weights, gains)
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        return cls(**np.load(io.BytesIO(content), allow_pickle=False))
 
 
 def _steady_runs(absent: Bools) -> list[slice]:

@@ -20,7 +20,7 @@ class Pace(NamedTuple):
 
 
 ROWS = Pace(score=0.25, evidence=0.1, cap=4.0)
-CYCLES = Pace(score=0.25, evidence=0.25, cap=2.5)
+CYCLES = Pace(score=0.15, evidence=0.25, cap=2.5)
 
 
 @cache
@@ -45,9 +45,10 @@ class Average:
 
     def follow(self, values: Floats) -> Floats:
         """The average after each of (steps, columns) values."""
-        averages = np.empty(values.shape)
-        for start in range(0, len(values), BLOCK):
-            terms = np.concatenate([self._latest, values[start : start + BLOCK]])
-            block = self._weights[: len(terms) - 1, : len(terms)] @ terms
-            averages[start : start + BLOCK], self._latest = block, block[-1:]
+        if (steps := len(values)) > BLOCK:
+            return np.concatenate(
+                [self.follow(values[i : i + BLOCK]) for i in range(0, steps, BLOCK)]
+            )
+        averages = self._weights[:steps, : steps + 1] @ np.concatenate([self._latest, values])
+        self._latest = averages[-1:].copy()
         return averages

@@ -1,12 +1,14 @@
 """Anchored ensembles of small dense autoencoders, many sensors' at a time."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import hardtanh, linear
+from torch.optim.adam import adam
 
 from faultlore_edge.core.arrays import Floats, Ints
 from faultlore_trainer.detection.features import features
@@ -18,6 +20,18 @@ LEARNING_RATE = 0.05
 ANCHOR_WEIGHT = 0.5
 """Directions of less variance than this are left to the prior, and are not reconstructed."""
 ANCHOR_SPREAD = 0.3
+
+# torch.optim.Adam imports torch's compiler, which takes longer than this whole training.
+_adam = partial(
+    adam,
+    fused=True,
+    amsgrad=False,
+    beta1=0.9,
+    beta2=0.999,
+    weight_decay=0,
+    eps=1e-8,
+    maximize=False,
+)
 
 
 class Ensemble(NamedTuple):
@@ -68,15 +82,16 @@ def train_stacked(
     priors = [tensor(anchor, device) for anchor in anchored]
     encoder, bias, decoder = weights = [prior.clone().requires_grad_() for prior in priors]
     batches = list(zip(x.split(BATCH, 3), heeded.split(BATCH, 2), strict=True))
-    optimiser = torch.optim.Adam(weights, fused=True)
+    averages, squares = ([torch.zeros_like(w) for w in weights] for _ in range(2))
+    counts = [torch.zeros((), device=device) for _ in weights]
     with repeatable():
         for iteration in range(ITERATIONS):
             batch, heed = batches[iteration % len(batches)]
             errors = decoder @ hardtanh(encoder @ batch + bias) - batch
             nll = (errors.square().sum(2) * heed).sum() / BATCH
             pull = sum((w - prior).square().sum() for w, prior in zip(weights, priors, strict=True))
-            optimiser.zero_grad()
-            ((nll + ANCHOR_WEIGHT * pull) / 2).backward()
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - iteration / ITERATIONS)
-            optimiser.step()
+            gradients = list(torch.autograd.grad((nll + ANCHOR_WEIGHT * pull) / 2, weights))
+            with torch.no_grad():
+                rate = LEARNING_RATE * (1 - iteration / ITERATIONS)
+                _adam(weights, gradients, averages, squares, [], counts, lr=rate)
     return [array(w).astype(np.float64) for w in weights]

@@ -14,9 +14,15 @@ from onnx import numpy_helper
 
 from faultlore_edge.core.arrays import Floats
 from faultlore_trainer.detection.ensemble import Ensemble, Member
-from faultlore_trainer.detection.features import cycle_nodes, scalar_nodes
+from faultlore_trainer.detection.features import (
+    SCALAR_SUMMARIES,
+    Motion,
+    cycle_nodes,
+    scalar_nodes,
+    total,
+)
 from faultlore_trainer.detection.record import MEMBERS
-from faultlore_trainer.graphs import GraphBuilder
+from faultlore_trainer.graphs import GraphBuilder, check_parity
 
 
 def input_width(ensemble: Ensemble) -> int:
@@ -30,33 +36,46 @@ def torch_nll(ensemble: Ensemble, inputs: Floats) -> Floats:
 
 
 def _nll_nodes(g: GraphBuilder, inputs: str, ensembles: Sequence[Ensemble]) -> str:
-    """(sensors, inputs, steps) to (sensors, members, steps)."""
-    sensors, (members, width, latent) = len(ensembles), ensembles[0].decoder.shape
-    # Named and in their own shapes, so that `stored_ensemble` can read them back.
+    """(sensors, steps, inputs) to (sensors, steps, members).
+
+    onnxruntime's time goes by the number of small matrix products. With a code h, a decoder D and
+    |x − Dh|² written as |x|² + h·(DᵀDh − 2Dᵀx), all of a sensor's members share each product.
+    """
+    first, sensors = ensembles[0], len(ensembles)
+    members, latent, width = first.encoder.shape
+    # Named and in their own shapes, so that `stored_ensemble` can read them back. What is
+    # derived from them alone is computed once, when the model is loaded.
     named = zip(zip(*ensembles, strict=True), Ensemble._fields, strict=True)
     motion, centre, gain, encoder, bias, decoder = (g.constant(np.stack(x), n) for x, n in named)
 
-    def rows(constant: str, columns: int = 1) -> str:
-        return g.op("Reshape", constant, [sensors, -1, columns])
+    def rows(constant: str, count: int = 1) -> str:
+        return g.op("Reshape", constant, [sensors, count, -1])
 
-    if len(ensembles[0].motion):
-        features = scalar_nodes(g, inputs, input_width(ensembles[0]), rows(motion))
+    def transposed(matrices: str) -> str:
+        return g.op("Transpose", matrices, perm=[0, 2, 1])
+
+    owner = np.repeat(np.eye(members), latent, axis=0)
+    encoders = transposed(rows(encoder, members * latent))
+    decoders = rows(g.op("Transpose", decoder, perm=[0, 2, 1, 3]), width)
+    half_grams = g.op("Mul", g.op("MatMul", transposed(decoders), decoders), owner @ owner.T / 2)
+
+    if len(first.motion):
+        features = scalar_nodes(g, inputs, input_width(first), rows(motion))
     else:
-        features = cycle_nodes(g, inputs)
+        features = cycle_nodes(g, inputs, input_width(first))
     x = g.op("Mul", g.op("Sub", features, rows(centre)), rows(gain))
-    encoded = g.op("Add", g.op("MatMul", rows(encoder, width), x), rows(bias))
-    code = g.op("Reshape", g.op("Clip", encoded, -1.0, 1.0), [sensors, members, latent, -1])
-    errors = g.op("Sub", g.op("MatMul", decoder, code), g.op("Unsqueeze", x, [1]))
-    halves = np.full(width, 0.5)
-    return g.op("MatMul", halves, g.op("Mul", errors, errors))
+    code = g.op("Clip", g.op("Add", g.op("MatMul", x, encoders), rows(bias)), -1.0, 1.0)
+    pull = g.op("Sub", g.op("MatMul", code, half_grams), g.op("MatMul", x, decoders))
+    explained = g.op("MatMul", g.op("Mul", code, pull), owner)
+    return g.op("Add", explained, g.op("MatMul", g.op("Mul", x, x), np.full((width, members), 0.5)))
 
 
 def sensor_model(ensemble: Ensemble) -> bytes:
     """(steps, inputs) raw windows or frames to (steps, members) NLL."""
     g = GraphBuilder("ensemble")
     inputs = g.input("inputs", ["steps", input_width(ensemble)])
-    nll = _nll_nodes(g, g.op("Unsqueeze", g.op("Transpose", inputs), [0]), [ensemble])
-    return g.finish({"nll": g.op("Transpose", g.op("Squeeze", nll, [0]))})
+    nll = _nll_nodes(g, g.op("Unsqueeze", inputs, [0]), [ensemble])
+    return g.finish({"nll": g.op("Squeeze", nll, [0])})
 
 
 def stored_ensemble(model: bytes) -> Ensemble:
@@ -66,13 +85,27 @@ def stored_ensemble(model: bytes) -> Ensemble:
 
 
 def fused_model(groups: Sequence[Sequence[Ensemble]]) -> bytes:
-    """For each group, (sensors, inputs, steps) to E(NLL) and Var(NLL) as (sensors, 2, steps)."""
+    """For each group, (sensors, steps, inputs) to E(NLL) and Var(NLL) as (sensors, steps, 2)."""
     g, outputs = GraphBuilder("ensembles"), {}
     for number, group in enumerate(groups):
-        inputs = g.input(f"inputs{number}", [len(group), input_width(group[0]), "steps"])
+        inputs = g.input(f"inputs{number}", [len(group), "steps", input_width(group[0])])
         nll = _nll_nodes(g, inputs, group)
-        mean = g.op("ReduceMean", nll, [1])
-        gaps = g.op("Sub", nll, mean)
-        variance = g.op("ReduceMean", g.op("Mul", gaps, gaps), [1])
-        outputs[f"moments{number}"] = g.op("Concat", mean, variance, axis=1)
-    return g.finish(outputs)
+        gaps = g.op("MatMul", nll, np.eye(MEMBERS) - 1 / MEMBERS)
+        moments = [total(g, x, MEMBERS, 1 / MEMBERS) for x in (nll, g.op("Mul", gaps, gaps))]
+        outputs[f"moments{number}"] = g.op("Concat", *moments, axis=2)
+    model = g.finish(outputs)
+    probes = [np.stack([_probe(ensemble) for ensemble in group]) for group in groups]
+    expected = [
+        np.stack([np.stack([x.mean(1), x.var(1)], 1) for x in map(torch_nll, group, inputs)])
+        for group, inputs in zip(groups, probes, strict=True)
+    ]
+    check_parity("the fused autoencoders", model, probes, expected)
+    return model
+
+
+def _probe(ensemble: Ensemble) -> Floats:
+    """Two inputs near the sensor's healthy level, for when its recordings are not at hand."""
+    ripple = np.random.default_rng(0).standard_normal((2, input_width(ensemble)))
+    if len(ensemble.motion):
+        return ensemble.centre[-SCALAR_SUMMARIES] + Motion(*ensemble.motion).usual * ripple
+    return ensemble.centre[:-1] + ensemble.centre[-1] + ripple / ensemble.gain.max(initial=1)

@@ -7,6 +7,7 @@ roughness. A cycle's shape is the cycle less its mean, and its one summary is th
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,7 +15,6 @@ from faultlore_trainer.graphs import GraphBuilder
 
 MAX_CHANGE = 3.0
 """In usual changes."""
-MAX_READING = 1e100
 SCALAR_SUMMARIES = 3
 
 
@@ -49,24 +49,23 @@ def features(inputs: Tensor, motion: Tensor) -> Tensor:
 
 
 def scalar_nodes(g: GraphBuilder, windows: str, width: int, motion: str) -> str:
-    """`scalar_features` in ONNX, for many sensors: every tensor is (sensors, values, steps)."""
-
-    def part(x: str, start: int, stop: int) -> str:
-        return g.op("Slice", x, [start], [stop], [1])
-
-    x = g.op("Clip", windows, -MAX_READING, MAX_READING)
-    drift, usual, stillness = (part(motion, field, field + 1) for field in range(3))
-    raw = g.op("Sub", part(x, 1, width), part(x, 0, -1))
+    """`scalar_features` in ONNX, for many sensors: every tensor is (sensors, steps, values)."""
+    drift, usual, stillness = (g.op("Slice", motion, [i], [i + 1], [2]) for i in range(3))
+    raw = g.op("MatMul", windows, np.diff(np.eye(width)))
     changes = g.op("Clip", g.op("Div", g.op("Sub", raw, drift), usual), -MAX_CHANGE, MAX_CHANGE)
-    extremes = g.op("Add", g.op("ReduceMax", x, [1]), g.op("ReduceMin", x, [1]))
-    level = g.op("Div", g.op("Sub", g.op("ReduceSum", x, [1]), extremes), width - 2.0)
-    energy = g.op("ReduceMean", g.op("Mul", changes, changes), [1])
+    extremes = g.op("Add", g.op("ReduceMax", windows, [2]), g.op("ReduceMin", windows, [2]))
+    level = g.op("Div", g.op("Sub", total(g, windows, width), extremes), width - 2.0)
+    energy = total(g, g.op("Mul", changes, changes), width - 1, 1 / (width - 1))
     roughness = g.op("Log", g.op("Add", energy, stillness))
-    return g.op("Concat", changes, level, g.op("ReduceSum", changes, [1]), roughness, axis=1)
+    return g.op("Concat", changes, level, total(g, changes, width - 1), roughness, axis=2)
 
 
-def cycle_nodes(g: GraphBuilder, frames: str) -> str:
+def cycle_nodes(g: GraphBuilder, frames: str, width: int) -> str:
     """`cycle_features` likewise."""
-    x = g.op("Clip", frames, -MAX_READING, MAX_READING)
-    level = g.op("ReduceMean", x, [1])
-    return g.op("Concat", g.op("Sub", x, level), level, axis=1)
+    level = total(g, frames, width, 1 / width)
+    return g.op("Concat", g.op("Sub", frames, level), level, axis=2)
+
+
+def total(g: GraphBuilder, x: str, width: int, weight: float = 1.0) -> str:
+    """A weighted sum over the last axis."""
+    return g.op("MatMul", x, np.full((width, 1), weight))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faultlore_edge.core.autoencoders import dense_groups
 from faultlore_edge.core.layout import Layout
-from faultlore_edge.core.relations import Relations, sensor_levels
+from faultlore_edge.core.relations import Relations
+from faultlore_edge.core.watched import Watched
 from faultlore_schemas.detection import FUSED_FILE, RELATIONS_FILE, AlarmOptions, DetectionSettings
 from faultlore_schemas.plant import TrainOptions
 from faultlore_trainer.detection.record import healthy_record, window_for
@@ -31,7 +31,7 @@ def fit_detection(data: TrainingSet, options: TrainOptions, alarm: AlarmOptions)
     trainer = SensorTrainer(layout, record, window, options, alarm)
     fitted = trainer.fit(range(len(layout)))
     slack = np.array([trainer.slack(sensor) for sensor in range(len(layout))])
-    relations = fit_relations(sensor_levels(layout, record), slack, trainer.newest, trainer.rate)
+    relations = fit_relations(Watched(layout).levels(record), slack, trainer.newest, trainer.rate)
     settings = DetectionSettings(
         window=window,
         sensors=tuple(fitted[sensor].calibration for sensor in range(len(layout))),
@@ -78,7 +78,7 @@ def _assembled(
     from faultlore_trainer.detection.ensemble_graphs import fused_model, stored_ensemble
 
     files = {sensor.file: models[sensor.file] for sensor in settings.sensors}
-    if groups := dense_groups(layout):
+    if groups := Watched(layout).dense_groups():
         names = [[settings.sensors[sensor].file for sensor in group] for group in groups]
         files[FUSED_FILE] = fused_model([[stored_ensemble(files[n]) for n in g] for g in names])
     return FittedDetection(settings, {**files, RELATIONS_FILE: relations.to_bytes()})

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from faultlore_edge.core.arrays import Floats, Ints
+from faultlore_edge.core.watched import Watched
 from faultlore_schemas.errors import FaultloreError
 from faultlore_trainer.training_set import TrainingSet
 
@@ -12,13 +13,13 @@ MEMBERS = 5
 MIN_STEPS = 5
 MIN_WINDOW, MAX_WINDOW = 4, 16
 MAX_STEPS, THINNING_BLOCK = 200_000, 512
-CONSTANT_SHARE, ZERO_RESOLUTION = 0.03, 0.1
+CONSTANT_SHARE, ZERO_RESOLUTION = 0.05, 0.1
 """A sensor that never moved shows no resolution; it is taken as this share of its value."""
 
 
 def healthy_record(data: TrainingSet) -> Floats:
     """Every healthy stretch, end to end. A join looks like a change of operating mode."""
-    record = np.concatenate(data.healthy)
+    record = Watched(data.layout).frames(np.concatenate(data.healthy))
     if len(record) < (needed := MIN_STEPS if data.layout.cyclic else MIN_STEPS + MIN_WINDOW - 1):
         raise FaultloreError(
             f"only {len(record)} healthy steps; alarm limits need {needed} at the very least"
@@ -64,6 +65,11 @@ def resolution(values: Floats) -> float:
     # Arithmetic upstream leaves differences in the last digits of a constant.
     gaps = gaps[gaps > 1e-12 * size]
     return float(gaps.min()) if len(gaps) else CONSTANT_SHARE * size or ZERO_RESOLUTION
+
+
+def rounding_variance(values: Floats, step: float) -> float:
+    """How far rounding to `step` may put a level off. Noise dithers that error away."""
+    return max(0.0, step**2 / 4 - float(np.mean(np.diff(values) ** 2)) / 2)
 
 
 def is_counter(values: Floats) -> bool:

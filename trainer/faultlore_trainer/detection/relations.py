@@ -1,10 +1,11 @@
 """Fitting the relations between sensors, and their limits."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 
-from faultlore_edge.core.arrays import Floats
+from faultlore_edge.core.arrays import Bools, Floats
 from faultlore_edge.core.relations import Relations
 from faultlore_edge.core.smoothing import Average
 from faultlore_trainer.detection import limits
@@ -14,61 +15,94 @@ from faultlore_trainer.detection.record import (
     folds,
     is_counter,
     resolution,
+    rounding_variance,
     without_glitches,
 )
 from faultlore_trainer.detection.scaling import LEAST_SHIFT
-from faultlore_trainer.detection.wander import trend, unseen_variance
+from faultlore_trainer.detection.wander import LEVEL_STRIDE, Blocks
 
 RIDGES = np.geomspace(1e-5, 10, 13)
 MIN_PRESENCE = 0.5
 """A sensor heard for less of the record than this takes no part."""
+ALONE = 0.5
+"""A sensor moves alone if the others leave more than this share of its swings unexplained."""
+PLAY = 0.015
+"""No relation is trusted more finely than this share of how far each sensor may range."""
+MODE_SHARE = 0.2
+"""The plant changes its operating mode where more than this share of the sensors jump."""
+
+
+class Column(NamedTuple):
+    """One sensor's healthy levels. All but `centre` and `gain` are in standard deviations."""
+
+    centre: float
+    gain: float
+    deviations: Floats
+    bridged: Floats
+    """The same with straight lines across gaps."""
+    jumps: Bools
+    floor: float
+    """The variance that rounding and tolerance allow."""
+    unseen: float
 
 
 def fit_relations(levels: Floats, slack: Floats, newest: float, rate: float) -> Relations:
-    """`levels` is (steps, sensors); each sensor may move by its `slack` whatever the record says."""
-    count = levels.shape[1]
-    centre, gain, floor = np.zeros(count), np.full(count, np.nan), np.zeros(count)
-    deviations, swings = np.zeros(levels.shape), np.zeros(levels.shape)
-    absent = np.ones(levels.shape, np.bool_)
-    for sensor, column in enumerate(levels.T):
-        present = ~np.isnan(series := without_glitches(column))
-        values = series[present]
-        if len(values) < max(MIN_STEPS, MIN_PRESENCE * len(series)) or is_counter(values):
-            continue
-        step = resolution(values)
-        centre[sensor], gain[sensor] = values.mean(), (values.var() + step**2 / 9) ** -0.5
-        floor[sensor] = (step**2 / 9 + slack[sensor] ** 2) * gain[sensor] ** 2
-        deviations[present, sensor] = scaled = (values - centre[sensor]) * gain[sensor]
-        swings[present, sensor] = trend(scaled, step * gain[sensor])
-        absent[:, sensor] = ~present
-    absent[:, np.isnan(gain)] = False
-    floor[np.isnan(gain)] = 1
-    deviations = _imputed(deviations, absent, floor)
-    steady = deviations - swings
+    """`levels` is (steps, sensors). A sensor may move by its `slack` whatever the record says."""
+    blocks = Blocks(len(levels), LEVEL_STRIDE)
+    columns = [_column(*sensor, blocks) for sensor in zip(levels.T, slack, strict=True)]
+    centre, gain, deviations, bridged, jumps, floor, unseen = (
+        np.array(part).T for part in zip(*columns, strict=True)
+    )
+    absent = np.isnan(deviations)
+    deviations = _imputed(np.nan_to_num(deviations), absent, floor)
+    modes = jumps.sum(axis=1) > MODE_SHARE * np.isfinite(gain).sum()
+    trends = np.column_stack([blocks.trend(column, modes) for column in bridged.T])
+    # Unrelated sensors that both drift look related, until they part. So a sensor that shares
+    # nothing but its trend with the others counts as noisy by all that it may yet wander.
+    noise = floor + unseen * _moves_alone(deviations - trends, floor, newest)
+    precision, residuals = _held_out(deviations, noise)
 
-    # The first pass finds the sensors that wander by themselves; the second trusts them less.
-    precision, residuals = _held_out(steady, deviations, floor)
-    own_wander = _unseen(residuals) / precision.diagonal() ** 2
-    precision, residuals = _held_out(steady, deviations, floor + own_wander)
-
-    least = LEAST_SHIFT**2 * residuals.var(axis=0) + floor @ precision**2
-    unseen = _unseen(residuals) + least
-    offsets, energies = np.empty(count), np.empty(count)
+    wander = np.array([blocks.unseen_variance(column, modes) for column in residuals.T])
+    unseen = np.maximum(wander, noise @ precision**2) + PLAY**2 * (1 + unseen) @ precision**2
+    unseen += LEAST_SHIFT**2 * residuals.var(axis=0)
+    offsets, energies = np.empty(len(gain)), np.empty(len(gain))
     for sensor, column in enumerate(residuals.T):
         heard = column[~absent[:, sensor]]
         offsets[sensor] = limits.offset_limit(heard, newest, rate, unseen[sensor])
         allowance = limits.normal_quantile(rate) ** 2 * unseen[sensor]
         energies[sensor] = limits.energy_limit(heard**2, newest, rate) + allowance
-    averages = Average(newest, np.zeros(count)).follow(residuals)
+    averages = Average(newest, np.zeros(len(gain))).follow(residuals)
     slow = averages.T @ averages / len(averages) + np.diag(unseen)
     return Relations(centre, gain, precision, slow, offsets, energies)
 
 
-def _unseen(residuals: Floats) -> Floats:
-    return np.array([unseen_variance(column) for column in residuals.T])
+def _column(levels: Floats, slack: float, blocks: Blocks) -> Column:
+    series = without_glitches(levels)
+    present = np.flatnonzero(~np.isnan(series))
+    values = series[present]
+    if len(values) < max(MIN_STEPS, MIN_PRESENCE * len(series)) or is_counter(values):
+        flat = np.zeros(len(series))
+        return Column(0.0, np.nan, flat, flat, blocks.jumps(flat, 0), floor=1.0, unseen=0.0)
+    step = resolution(values)
+    floor = rounding_variance(values, step) + slack**2
+    gain = (values.var() + floor) ** -0.5
+    deviations = (series - values.mean()) * gain
+    bridged = np.interp(np.arange(len(series)), present, deviations[present])
+    jumps = blocks.jumps(bridged, step * gain)
+    unseen = blocks.unseen_variance(bridged, jumps)
+    return Column(values.mean(), gain, deviations, bridged, jumps, floor * gain**2, unseen)
 
 
-def _imputed(deviations: Floats, absent: Floats, floor: Floats) -> Floats:
+def _moves_alone(swings: Floats, floor: Floats, newest: float) -> Bools:
+    precision, residuals = _held_out(swings, floor)
+    unexplained, whole = (
+        Average(newest, np.zeros(len(floor))).follow(series).var(axis=0)
+        for series in (residuals / precision.diagonal(), swings)
+    )
+    return np.asarray(unexplained > ALONE * whole)
+
+
+def _imputed(deviations: Floats, absent: Bools, floor: Floats) -> Floats:
     """Gaps filled with what the other sensors suggest, so that they do not loosen the relations."""
     if not absent.any():
         return deviations
@@ -80,23 +114,25 @@ def _imputed(deviations: Floats, absent: Floats, floor: Floats) -> Floats:
     return deviations
 
 
-def _held_out(steady: Floats, deviations: Floats, noise: Floats) -> tuple[Floats, Floats]:
-    """The precision of `steady`, and the residuals of each block under the other blocks' own.
+def _held_out(deviations: Floats, noise: Floats) -> tuple[Floats, Floats]:
+    """The precision, and the residuals of each block under the other blocks' own.
 
     The ridge is the one under which the held-out blocks are likeliest.
     """
-    fold = folds(len(steady))
-    scatters = np.array([steady[fold == k].T @ steady[fold == k] for k in range(MEMBERS)])
+    fold = folds(len(deviations))
+    scatters = np.array([deviations[fold == k].T @ deviations[fold == k] for k in range(MEMBERS)])
     sizes, total = np.bincount(fold, minlength=MEMBERS), scatters.sum(axis=0)
     misfit, bases = np.zeros(len(RIDGES)), []
     for scatter, size in zip(scatters, sizes, strict=True):
-        spectrum, axes = np.linalg.eigh((total - scatter) / (len(steady) - size) + np.diag(noise))
+        spectrum, axes = np.linalg.eigh(
+            (total - scatter) / (len(deviations) - size) + np.diag(noise)
+        )
         variances = np.maximum(spectrum, 0) + RIDGES[:, None]
         energies = (axes * (scatter @ axes)).sum(axis=0)
         misfit += (energies / variances + size * np.log(variances)).sum(axis=1)
         bases.append((variances, axes))
     best = misfit.argmin()
-    precision = np.linalg.inv(total / len(steady) + np.diag(noise + RIDGES[best]))
+    precision = np.linalg.inv(total / len(deviations) + np.diag(noise + RIDGES[best]))
     residuals = np.empty(deviations.shape)
     for k, (variances, axes) in enumerate(bases):
         trial = axes / variances[best] @ axes.T

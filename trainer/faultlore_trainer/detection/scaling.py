@@ -8,9 +8,15 @@ import torch
 
 from faultlore_edge.core.arrays import Floats
 from faultlore_edge.core.autoencoders import windows
+from faultlore_schemas.sensors import Sensor
 from faultlore_trainer.detection.features import SCALAR_SUMMARIES, Motion, features
-from faultlore_trainer.detection.record import is_counter, resolution, without_glitches
-from faultlore_trainer.detection.wander import unseen_variance
+from faultlore_trainer.detection.record import (
+    is_counter,
+    resolution,
+    rounding_variance,
+    without_glitches,
+)
+from faultlore_trainer.detection.wander import LEVEL_STRIDE, unseen_variance
 
 SUMMARY_SHARE = 1 / 8
 """Each summary weighs this much of the whole shape."""
@@ -18,6 +24,7 @@ LEAST_SHIFT = 0.3
 """However steady a level was, it may move by this share of the noise on it."""
 SHAPE_POOLING = 0.1
 """No part of a cycle is held to less than this share of the cycle's mean variance."""
+BAND_POOLING = 0.05
 SHAPE_TAIL = 3.0
 BLOCK = 4096
 
@@ -32,6 +39,8 @@ class Scaling:
     unseen: Floats
     """In those units, the variance that the record did not show but health may."""
     summaries: int
+    least: float
+    """The NLL of the smallest change that the sensor can show."""
 
     def scaled(self, inputs: Floats) -> Floats:
         return (feature_values(inputs, self.motion) - self.centre) * self.gain
@@ -49,7 +58,7 @@ def feature_values(inputs: Floats, motion: Floats) -> Floats:
 def healthy_inputs(frames: Floats, window: int) -> Floats:
     """What a sensor's model would be given along its frames: (usable steps, inputs)."""
     if window > 1:
-        frames = windows(without_glitches(frames[:, 0])[None], window)[0].T
+        frames = windows(without_glitches(frames[:, 0])[None], window)[0]
     return frames[~np.isnan(frames).any(axis=1)]
 
 
@@ -57,8 +66,20 @@ def in_blocks(inputs: Floats) -> Iterator[Floats]:
     return (inputs[start : start + BLOCK] for start in range(0, len(inputs), BLOCK))
 
 
-def fit_scaling(inputs: Floats, window: int) -> Scaling:
+def fit_scaling(inputs: Floats, sensor: Sensor, window: int) -> Scaling:
+    if sensor.transform == "bands":
+        return _band_scaling(inputs)
     return _scalar_scaling(inputs) if window > 1 else _cycle_scaling(inputs)
+
+
+def _band_scaling(inputs: Floats) -> Scaling:
+    """Decibels mean the same on any machine, so a fixed tolerance stands for what was not seen."""
+    motion = np.empty(0)
+    values = feature_values(inputs, motion)
+    seen = values.var(axis=0)
+    gain = (seen + BAND_POOLING * max(seen[:-1].mean(), 1e-4)) ** -0.5
+    gain[-1] *= np.sqrt(SUMMARY_SHARE * inputs.shape[1])
+    return Scaling(motion, values.mean(axis=0), gain, np.zeros(len(gain)), summaries=1, least=0.01)
 
 
 def _scalar_scaling(inputs: Floats) -> Scaling:
@@ -69,14 +90,19 @@ def _scalar_scaling(inputs: Floats) -> Scaling:
     sizes = np.abs(changes - drift)
     usual = np.sqrt(np.mean(np.minimum(sizes, 2 * np.quantile(sizes, 0.95)) ** 2) + step**2 / 4)
     tick = (step / usual) ** 2 / 4
-    motion = np.array(astuple(Motion(drift, usual, 0.01 + tick)))
+    motion = np.array(astuple(Motion(drift, usual, 0.001 + tick)))
     summaries = feature_values(inputs, motion)[:, -SCALAR_SUMMARIES:]
-    steps = (step, 2 * np.sqrt(tick), 1.0)
     unseen = np.array(
-        [unseen_variance(x, window, r) for x, r in zip(summaries.T, steps, strict=True)]
+        [
+            unseen_variance(values, LEVEL_STRIDE, step),
+            unseen_variance(summaries[:, 1], window, 2 * np.sqrt(tick)),
+            unseen_variance(summaries[:, 2], window, 1.0),
+        ]
     )
-    unseen += [(LEAST_SHIFT * usual) ** 2 / 2 + step**2 / 9, tick, 0.05 + tick]
-    weights = np.sqrt(SUMMARY_SHARE * (window - 1) / (summaries.var(axis=0) + unseen))
+    floors = [(LEAST_SHIFT * usual) ** 2 / 2 + rounding_variance(values, step), 1.0, 0.05 + tick]
+    seen = summaries.var(axis=0) + floors
+    unseen += floors
+    weights = np.sqrt(SUMMARY_SHARE * (window - 1) / np.sqrt(seen * (seen + unseen - floors)))
     if counter:
         weights[0] = 0
     return Scaling(
@@ -85,6 +111,7 @@ def _scalar_scaling(inputs: Floats) -> Scaling:
         gain=np.append(np.ones(window - 1), weights),
         unseen=np.append(np.full(window - 1, tick), unseen * weights**2),
         summaries=SCALAR_SUMMARIES,
+        least=tick * window / 8,
     )
 
 
@@ -100,4 +127,5 @@ def _cycle_scaling(inputs: Floats) -> Scaling:
     gain[-1] *= np.sqrt(max(1, SUMMARY_SHARE * width))
     if width == 1:
         gain *= [0, not is_counter(inputs[:, 0])]
-    return Scaling(motion, values.mean(axis=0), gain, unseen * gain**2, summaries=1)
+    least = float(step**2 / 24 * gain @ gain)
+    return Scaling(motion, values.mean(axis=0), gain, unseen * gain**2, summaries=1, least=least)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from faultlore_edge.core.arrays import Floats
-from faultlore_edge.core.autoencoders import dense_groups
 from faultlore_edge.core.graph import Graph
 from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.smoothing import CYCLES, ROWS
+from faultlore_edge.core.watched import Watched
 from faultlore_schemas.detection import AlarmOptions, SensorCalibration
 from faultlore_schemas.names import name_key
 from faultlore_schemas.plant import TrainOptions
@@ -57,6 +57,7 @@ class SensorTrainer:
         self, layout: Layout, record: Floats, window: int, train: TrainOptions, alarm: AlarmOptions
     ) -> None:
         self._layout, self._record, self._window = layout, record, window
+        self._watched = Watched(layout)
         self._train, self._alarm = train, alarm
         self.newest = (CYCLES if layout.cyclic else ROWS).evidence
         self.rate = alarm.false_alarm_rate / (3 * len(layout))
@@ -81,14 +82,14 @@ class SensorTrainer:
         return float(logarithmic * self._alarm.waveform_tolerance_db * NEPERS_PER_DB)
 
     def _stacks(self, wanted: set[int]) -> Iterator[list[int]]:
-        for group in dense_groups(self._layout):
-            span = self._layout.frame_spans[group[0]]
+        for group in self._watched.dense_groups():
+            span = self._watched.spans[group[0]]
             size = max(1, STACK_INPUTS // (self._window * (span.stop - span.start)))
             chosen = [sensor for sensor in group if sensor in wanted]
             yield from (chosen[start : start + size] for start in range(0, len(chosen), size))
 
     def _inputs(self, sensor: int) -> Floats:
-        return healthy_inputs(self._record[:, self._layout.frame_spans[sensor]], self._window)
+        return healthy_inputs(self._record[:, self._watched.spans[sensor]], self._window)
 
     def _dense(self, stack: list[int]) -> dict[int, FittedSensor]:
         scalings, examples, held_out, priors = [], [], [], []
@@ -99,7 +100,9 @@ class SensorTrainer:
             name = self._layout.names[sensor]
             rng = np.random.default_rng([self._train.seed, int(name_digest(name), 16)])
             drawn = np.resize(rng.permutation(len(inputs)), EXAMPLES)
-            scalings.append(scaling := fit_scaling(inputs, self._window))
+            scalings.append(
+                scaling := fit_scaling(inputs, self._layout.sensors[sensor], self._window)
+            )
             examples.append(scaling.scaled(inputs[drawn]))
             held_out.append(folds(len(inputs))[drawn] == np.arange(MEMBERS)[:, None])
             priors.append(anchors(len(scaling.gain), rng))
@@ -129,8 +132,8 @@ class SensorTrainer:
         nll = np.concatenate([graph(block)[0] for block in in_blocks(inputs)])
         held_out = nll[np.arange(len(nll)), folds(len(nll))]
         allowance = scaling.allowance(limits.normal_quantile(self.rate))
-        allowance += self._tolerance(sensor) ** 2 * np.sum(scaling.gain[:-1] ** 2) / 2
-        least = scaling.unseen.sum() / 2
+        allowance += self._tolerance(sensor) ** 2 * np.sum(scaling.gain**2) / 2
+        least = scaling.least
         calibration = self._calibrated(sensor, held_out, nll.var(axis=1), least, allowance)
         return FittedSensor(calibration, model)
 

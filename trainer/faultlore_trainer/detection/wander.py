@@ -10,38 +10,77 @@ from functools import cache
 
 import numpy as np
 
-from faultlore_edge.core.arrays import Floats
+from faultlore_edge.core.arrays import Bools, Floats
 
-MAX_BLOCKS = 64
+MIN_BLOCKS, MAX_BLOCKS = 8, 64
 MEMORIES = np.geomspace(0.003, 10, 15)
 """The slow process's time constant, in lengths of the record."""
 STRENGTHS = np.geomspace(0.03, 1e5, 20)
 """Its power at the record's lowest frequency, relative to the white noise."""
-CAUTION = 0.75
+CAUTION = 0.8
 """Which quantile of the posterior is believed."""
 ALLOWANCE = 7.0
 """The variance still to come, in variances of the record's mean. Two follow from the mean's own
 error and the variance it hides; the rest stands for Student's t far out in the tail."""
+FAINT, BOLD = 12.0, 100.0
+"""A drift that is faint beside the noise may grow to FAINT times the variance that it has shown,
+and to BOLD times more for each unit of its ratio to the noise."""
+LEVEL_STRIDE = 4
 JUMP = 6.0
-TREND_TERMS = 3
+TREND_DEGREE = 3
 
 
-def block_means(series: Floats, blocks: int) -> Floats:
-    starts = np.linspace(0, len(series), blocks, endpoint=False).astype(int)
-    means: Floats = np.add.reduceat(series, starts) / np.diff(starts, append=len(series))
-    return means
+class Blocks:
+    """A record cut into a few dozen blocks of time, each at least `stride` steps if it can be."""
+
+    def __init__(self, steps: int, stride: int = 1) -> None:
+        count = int(np.clip(steps // stride, min(steps, MIN_BLOCKS), MAX_BLOCKS))
+        self._steps = steps
+        self._starts = np.linspace(0, steps, count, endpoint=False).astype(int)
+        self._sizes = np.diff(self._starts, append=steps)
+
+    def jumps(self, series: Floats, resolution: float) -> Bools:
+        """The blocks into which a series changes abruptly: a change of mode, not wandering."""
+        sizes = np.abs(self._changes(series))
+        usual = np.quantile(sizes[sizes > 0], 0.7) if sizes.any() else 0
+        abrupt = sizes > max(JUMP * usual, 3 * resolution)
+        # A jump inside a block is shared with the next, and one share may be small.
+        return np.convolve(abrupt, [1, 1, 1], "same") > 0
+
+    def unseen_variance(self, series: Floats, jumps: Bools) -> float:
+        """What to add to a series' variance so that it holds for the time after the record."""
+        power = (_cosines(len(self._starts)) @ self._steady(series, jumps)) ** 2
+        if not power.any():
+            return 0.0
+        slow = _slow_spectra(len(self._starts))
+        noise = (power / (1 + slow[:, 1:])).mean(axis=1)
+        misfit = len(power) * np.log(noise) + np.log1p(slow[:, 1:]).sum(axis=1)
+        posterior = np.exp((misfit.min() - misfit) / 2)
+        seen = slow[:, 1:].sum(axis=1)
+        believed = np.minimum(ALLOWANCE * slow[:, 0], seen * (FAINT + BOLD * seen / self._steps))
+        unseen = noise * (ALLOWANCE + believed) / len(self._starts)
+        return float(np.quantile(unseen, CAUTION, weights=posterior, method="inverted_cdf"))
+
+    def trend(self, series: Floats, jumps: Bools) -> Floats:
+        """The cubic that a series follows between its jumps."""
+        middles = self._starts + self._sizes / 2
+        degree = min(TREND_DEGREE, len(middles) // 4)
+        cubic = np.polynomial.Polynomial.fit(middles, self._steady(series, jumps), degree)
+        trend: Floats = cubic(np.arange(self._steps) + 0.5)
+        return trend - trend.mean()
+
+    def _changes(self, series: Floats) -> Floats:
+        means = np.add.reduceat(series - series[0], self._starts) / self._sizes
+        return np.diff(means, prepend=means[0])
+
+    def _steady(self, series: Floats, jumps: Bools) -> Floats:
+        return np.cumsum(np.where(jumps, 0, self._changes(series)))
 
 
-def without_jumps(means: Floats, resolution: float) -> Floats:
-    """A few abrupt changes are changes of operating mode, and no sign that a signal wanders."""
-    changes = np.diff(means, prepend=means[0])
-    sizes = np.abs(changes)
-    if not sizes.any():
-        return means
-    jumps = sizes > max(JUMP * np.quantile(sizes[sizes > 0], 0.7), 3 * resolution)
-    # A jump inside a block is shared with the next one.
-    touched = np.convolve(jumps, [1, 1, 1], "same") > 0
-    return means - np.cumsum(np.where(touched, changes, 0))
+def unseen_variance(series: Floats, stride: int, resolution: float) -> float:
+    """`Blocks.unseen_variance` for one finite series by itself."""
+    blocks = Blocks(len(series), stride)
+    return blocks.unseen_variance(series, blocks.jumps(series, resolution))
 
 
 @cache
@@ -52,43 +91,11 @@ def _cosines(blocks: int) -> Floats:
 
 
 @cache
-def _spectra(blocks: int) -> Floats:
-    """Each model of the grid's power at frequency 0, then at each cosine."""
+def _slow_spectra(blocks: int) -> Floats:
+    """For each model of the grid, its share in the record's mean and then in each cosine."""
     turns = 2 * blocks * np.sin(np.pi * np.arange(blocks) / (2 * blocks))
     slow = 1 / (1 + (MEMORIES[:, None] * turns) ** 2)
     # The mean of a record varies no more than the process does.
     slow[:, 0] = 1 + MEMORIES * np.expm1(-1 / MEMORIES)
-    spectra: Floats = 1 + STRENGTHS[:, None, None] * slow / slow[:, 1:2]
+    spectra: Floats = STRENGTHS[:, None, None] * slow / slow[:, 1:2]
     return spectra.reshape(-1, blocks)
-
-
-def _steady_means(series: Floats, stride: int, resolution: float) -> Floats:
-    blocks = int(np.clip(len(series) // stride, min(len(series), 8), MAX_BLOCKS))
-    return without_jumps(block_means(series, blocks), resolution)
-
-
-def unseen_variance(series: Floats, stride: int = 1, resolution: float = 0.0) -> float:
-    """What to add to a finite series' variance so that it holds for the time after the record.
-
-    Values closer than `stride` steps overlap by construction, as sliding windows do.
-    """
-    means = _steady_means(series, stride, resolution)
-    power = (_cosines(len(means)) @ (means - means[0])) ** 2
-    if not power.any():
-        return 0.0
-    spectra = _spectra(len(means))
-    noise = (power / spectra[:, 1:]).mean(axis=1)
-    misfit = len(power) * np.log(noise) + np.log(spectra[:, 1:]).sum(axis=1)
-    posterior = np.exp((misfit.min() - misfit) / 2)
-    of_mean = noise * spectra[:, 0] / len(means)
-    return ALLOWANCE * float(
-        np.quantile(of_mean, CAUTION, weights=posterior, method="inverted_cdf")
-    )
-
-
-def trend(series: Floats, resolution: float) -> Floats:
-    """A finite series' few slowest swings. Unrelated signals share those by chance."""
-    means = _steady_means(series, 4, resolution)
-    slowest = _cosines(len(means))[: min(TREND_TERMS, len(means) // 4)]
-    centres = (np.arange(len(means)) + 0.5) * len(series) / len(means)
-    return np.interp(np.arange(len(series)) + 0.5, centres, means @ slowest.T @ slowest)
