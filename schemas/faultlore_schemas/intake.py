@@ -56,6 +56,8 @@ class SensorLimits(Strict):
     """This many repeats of one value make the sensor stuck, unless it rests far from `band`."""
     band: tuple[float, float]
     """Holds 99% of the healthy values; for a cycle or waveform, of its means."""
+    reads_zero: bool = True
+    """Some recording, healthy or not, has it at exactly zero."""
     spread: float | None = None
     """The usual standard deviation within a cycle or waveform."""
     every: float = 1.0

@@ -12,7 +12,8 @@ from faultlore_edge.core.intake import Intake
 from faultlore_trainer.replaying import row_messages
 from tests.intake.support import NAMES, Live, Plant, assert_same, noise, recording
 
-RULE = {"running": "speed > 10", "settle_steps": 3, "sensors": {"temp": {"stuck_after_samples": 3}}}
+SOON_STUCK = {name: {"stuck_after_samples": 3} for name in ("flow", "temp")}
+RULE = {"running": "speed > 10", "settle_steps": 3, "sensors": SOON_STUCK}
 SEEDS = st.integers(0, 10**6)
 
 
@@ -23,6 +24,7 @@ def messy(seed, rows=80):
     values = noise(rows, seed=seed)
     values[:, 2] = values[np.arange(rows) // 7 * 7, 2]
     values[rng.integers(rows) :, 1][:9] = 0
+    values[rng.integers(rows) :, 0][:40] = 0
     values[rng.random(values.shape) < 0.02] = 1e6
     blank = rng.random(values.shape) < rng.choice([0, 0.1, 0.6])
     blank[np.arange(rows), rng.integers(3, size=rows)] = False

@@ -46,7 +46,19 @@ def test_an_analyser_that_holds_its_value_is_stuck_only_when_it_stops():
 def test_a_saturated_valve_is_not_a_sensor_fault(rest):
     values = noise(200)
     values[50:, 0] = rest
+    values[50:, 1] += 8
     assert not Plant().steps(recording(values)).status.any()
+
+
+def test_a_sensor_that_alone_drops_to_zero_is_stuck_until_it_moves():
+    values = noise(200)
+    values[50:150, 0] = 0
+    values[100:, 1] += 8
+    steps = Plant().steps(recording(values))
+    assert np.flatnonzero(steps.status[:, 0] == Status.STUCK).tolist() == list(range(60, 150))
+    healthy = noise(1000)
+    healthy[7, 0] = 0
+    assert not Plant(recording(healthy)).steps(recording(values)).status.any()
 
 
 def test_set_points_and_counters_are_never_sensor_faults():

@@ -239,32 +239,9 @@ def test_a_topic_is_subscribed_to_at_most_once(filters, topic):
     assert bool(matching(filters)) <= matching(without_overlap(filters)) <= 1
 
 
-KEYS = st.sampled_from(
-    [
-        "temp",
-        "shake",
-        "time",
-        "ts",
-        "timestamp",
-        "value",
-        "values",
-        "name",
-        "id",
-        "v",
-        "q",
-        "t",
-        "quality",
-        "tags",
-        "errors",
-        "metrics",
-        "fields",
-        "Messages",
-        "Payload",
-        "Value",
-        "StatusCode",
-        "Code",
-    ]
-)
+WORDS = """temp shake time ts timestamp value values name id v q t quality tags errors metrics
+fields Messages Payload Value StatusCode Code"""
+KEYS = st.sampled_from(WORDS.split())
 DOCUMENTS = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | KEYS | st.text(max_size=5),
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(KEYS, inner, max_size=4),

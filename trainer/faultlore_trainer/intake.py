@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from faultlore_edge.core.arrays import Bools, Floats, Ints
-from faultlore_edge.core.health import END_STOPS, LARGEST, Health, levels_of
+from faultlore_edge.core.health import LARGEST, Health, levels_of
 from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.running import Rule, RunningState
 from faultlore_edge.core.steps import Steps
+from faultlore_edge.core.stuck import END_STOPS
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.intake import (
     MIN_STEP_SECONDS,
@@ -55,7 +56,9 @@ def fit_intake(
     """A `base` keeps its grid, and the limits of its sensors other than those in `refit`."""
     pairs = zip(recordings, healthy_slices, strict=True)
     parts = [(recording, part) for recording, slices in pairs for part in slices]
-    pieces = survey(parts or [(recording, slice(0, len(recording))) for recording in recordings])
+    everything = survey([(recording, slice(None)) for recording in recordings])
+    pieces = survey(parts) if parts else everything
+    zeros = np.any([(levels_of(layout, piece.values) == 0).any(axis=0) for piece in everything], 0)
     levels = [levels_of(layout, piece.values) for piece in pieces]
     step = base.step_seconds if base else options.step_seconds or usual_step(pieces, levels)
     numbers = [numbered(piece, None if layout.cyclic else step) for piece in pieces]
@@ -76,7 +79,8 @@ def fit_intake(
         if position in refit or position not in limits:
             columns = [level[:, position] for level in levels]
             spread = usual_spread(pieces, position) if sensor.length > 1 else None
-            limits[position] = sensor_limits(columns, clocks, running, spread)
+            fitted = sensor_limits(columns, clocks, running, spread)
+            limits[position] = fitted.model_copy(update={"reads_zero": bool(zeros[position])})
     for name, wishes in options.sensors.items():
         if (found := layout.position(name)) is None:
             raise FaultloreError(f"[intake.sensors] names {name!r}, which is not a sensor")

@@ -9,6 +9,7 @@ from faultlore_edge.core.arrays import Bools, Codes, Floats, Ints
 from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.running import LONG_AGO, Rule, RunningState
 from faultlore_edge.core.steps import Status, Steps
+from faultlore_edge.core.stuck import Stuck
 from faultlore_schemas.intake import IntakeSettings
 
 LARGEST = 1e30
@@ -17,10 +18,6 @@ BAD = float("inf")
 STALE = -1e300
 """Two values that stand for a sample which its source calls bad, or stale."""
 FOREVER = 2**62
-END_STOPS = (0.0, 100.0)
-"""Where a valve, a drive or a cut-off flow comes to rest. A value that stays there is not stuck."""
-TRIP_SENSORS = 3
-"""When so many sensors rest far from their healthy values, it is the process that has stopped."""
 
 
 class Rows(NamedTuple):
@@ -55,9 +52,6 @@ class Health:
         limits = settings.limits
         valid = np.array([limit.valid or (-LARGEST, LARGEST) for limit in limits])
         self._low, self._high = valid.clip(-LARGEST, LARGEST).T.copy()
-        low, high = np.array([limit.band for limit in limits]).T
-        self._usual = np.array([2 * low - high, 2 * high - low])
-        self._stuck_after = np.array([limit.stuck_after or FOREVER for limit in limits])
         self._rule = Rule(settings.running, layout) if settings.running else None
         self._lengths = np.array([sensor.length for sensor in layout.sensors])
         self.hold = np.array([limit.hold for limit in limits])
@@ -69,14 +63,14 @@ class Health:
         self._held = np.where(self.hold == FOREVER, self._held, np.nan)
         self._heard = np.full(len(self._held), LONG_AGO)
         """The step in which each held value came."""
-        self._repeats = np.zeros(len(self._held), np.int32)
+        self._stuck = Stuck(self._settings.limits)
         rule = self._rule
         self._machine = RunningState(rule, self._settings.settle_steps) if rule else None
 
     def continue_from(self, old: "Health", sources: list[int], targets: list[int]) -> None:
         """`sources` and `targets` are the positions of the sensors that both have."""
         self._held[targets], self._heard[targets] = old._held[sources], old._heard[sources]
-        self._repeats[targets] = old._repeats[sources]
+        self._stuck.continue_from(old._stuck, sources, targets)
         self.hold_forever(np.array(targets, int)[old.hold[sources] == FOREVER])
         if self._machine and old._machine:
             self._machine.continue_from(old._machine)
@@ -102,7 +96,7 @@ class Health:
         same = filled == np.concatenate([before[None], filled[:-1]])
         if self._machine:
             same &= running[:, None]
-        self._mark_stuck(filled, same, came, status)
+        self._stuck.mark(filled, same, came, status)
         steps = Steps(rows.times, rows.rows, values, status, running)
         return steps if rows.is_step is None else steps[rows.is_step]
 
@@ -143,26 +137,3 @@ class Health:
                 trusted = np.where(status == Status.OK, levels, np.nan)
                 running[steps] = self._machine.update(trusted[steps], numbers)
         return running
-
-    def _mark_stuck(self, filled: Floats, same: Bools, came: Bools | None, status: Codes) -> None:
-        """Only a sample that came again counts as a repeat: holding a value is our own doing."""
-        if len(same) == 1:
-            self._repeats = (self._repeats + (1 if came is None else came[0])) * same[0]
-            if not (self._repeats >= self._stuck_after).any():
-                return
-            columns, repeats = np.arange(len(self._repeats)), self._repeats[None]
-        else:
-            columns = np.flatnonzero(same.any(axis=0))
-            same = same[:, columns]
-            counted = same if came is None else same & came[:, columns]
-            total = counted.cumsum(axis=0, dtype=np.int32) + self._repeats[columns]
-            repeats = total - np.maximum.accumulate(total * ~same, axis=0)
-            self._repeats = np.zeros_like(self._repeats)
-            self._repeats[columns] = repeats[-1]
-        if (frozen := repeats >= self._stuck_after[columns]).any():
-            value, (low, high) = filled[:, columns], self._usual[:, columns]
-            own = status[:, columns]
-            frozen &= (own == Status.OK) & ~np.isin(value, END_STOPS)
-            saturated = frozen & ((value < low) | (value > high))
-            tripped = saturated.sum(axis=1, keepdims=True) >= TRIP_SENSORS
-            status[:, columns] = np.where(frozen & ~saturated & ~tripped, Status.STUCK, own)
