@@ -78,7 +78,7 @@ class Validation(Strict):
             )
         elif self.seen_accuracy is not None:
             lines.append(
-                "Unseen faults: no estimate (the default recipe makes one from 3 described faults on)."
+                "Unseen faults: no estimate (it takes the default recipe and 3 described faults)."
             )
         if self.confused:
             pairs = tuple(f"{first} / {second}" for first, second in self.confused)
