@@ -31,7 +31,7 @@ Figures = dict[str, float]
 
 # Raw MQTT packets: no client library is quick enough to overload a gateway from one core.
 FLOOD = """
-import itertools, socket, sys
+import itertools, socket, sys, time
 port, asset, row = int(sys.argv[1]), sys.argv[2], sys.argv[3]
 link = socket.create_connection(("127.0.0.1", port))
 link.sendall(b"\\x10\\x0c\\x00\\x04MQTT\\x04\\x02\\x00\\x00\\x00\\x00")
@@ -41,7 +41,7 @@ def packet(second):
     return bytes([0x30, len(body) % 128 + 128, len(body) // 128]) + body
 for start in itertools.count(1_700_000_000, 300):
     link.sendall(b"".join(map(packet, range(start, start + 300))))
-    __import__("time").sleep(0.01)
+    time.sleep(0.01)
 """
 
 
@@ -53,7 +53,7 @@ def ten_sensor_rows(steps: int, seed: int) -> list[dict[str, object]]:
 
 
 def ten_sensor_export(folder: Path) -> Path:
-    """The rig's two labelled faults are enough to make the matcher work for its living."""
+    """The rig with two more sensors, and two made-up faults to rank."""
     from faultlore_trainer.training import train
 
     rows = ten_sensor_rows(3000, 0)
@@ -156,7 +156,7 @@ def swaps(export: Path, folder: Path, count: int) -> list[float]:
 def main() -> None:
     quick = quick_requested(__doc__)
     with trained_rig() as (folder, export):
-        calm, flooded = many_assets(folder, *((5, 3) if quick else (100, 30)))
+        calm, flooded = many_assets(folder, *((20, 3) if quick else (100, 30)))
         print_table(["", "calm", "one flooded"], [(k, calm[k], flooded[k]) for k in calm])
         memory = swaps(export, folder, 20 if quick else 100)
     tenths = range(len(memory) // 10, len(memory) + 1, len(memory) // 10)

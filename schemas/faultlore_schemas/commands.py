@@ -214,6 +214,8 @@ class Lessons(Strict):
     export: str
     sheet: FaultSheet
     lessons: tuple[Lesson, ...]
+    undone: tuple[str, ...] = ()
+    """The ids of those that were taken back."""
 
 
 class Wanted(Strict):

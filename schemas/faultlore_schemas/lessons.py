@@ -12,7 +12,7 @@ class RowEdit(Strict):
     """A change to one fault's row, which is made if need be. What is left out stays as it is."""
 
     name: str
-    cells: dict[str, str | None] = {}
+    cells: dict[str, str | None] = Field(default_factory=dict)
     """None blanks a cell."""
     signs: tuple[Sign, ...] | None = None
     retired: bool | None = None
@@ -22,8 +22,8 @@ class SheetEdit(Strict):
     """A change to the fault sheet, applied in the order of these fields."""
 
     kind: Literal["edit"] = "edit"
-    renamed_faults: dict[str, str] = {}
-    renamed_attributes: dict[str, str] = {}
+    renamed_faults: dict[str, str] = Field(default_factory=dict)
+    renamed_attributes: dict[str, str] = Field(default_factory=dict)
     retired_attributes: tuple[str, ...] = ()
     added_attributes: tuple[str, ...] = ()
     rows: tuple[RowEdit, ...] = ()

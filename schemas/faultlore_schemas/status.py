@@ -1,5 +1,7 @@
 """The retained status of one asset."""
 
+from pydantic import Field
+
 from faultlore_schemas.base import Strict
 from faultlore_schemas.results import SensorScore, State
 
@@ -23,16 +25,16 @@ class Status(Strict):
     state: State | None = None
     alarm: bool | None = None
     fault: str | None = None
-    sensors: list[SensorScore] = []
+    sensors: list[SensorScore] = Field(default_factory=list)
     """Worst first."""
     last_step: str | None = None
     """The time of the newest step, by the samples' clock."""
     export: str | None = None
     knowledge: int | None = None
-    unapplied_lessons: list[int] = []
+    unapplied_lessons: list[int] = Field(default_factory=list)
     """Lessons that are kept, but that this export cannot use."""
     backlog: int = 0
     """Steps that wait for the engine."""
-    counters: dict[str, int] = {}
+    counters: dict[str, int] = Field(default_factory=dict)
     """Totals since the gateway started: results, events, shed steps, bad payloads and so on."""
     last_error: Problem | None = None

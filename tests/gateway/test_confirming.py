@@ -19,6 +19,7 @@ from faultlore_schemas.sensors import Sensor
 from faultlore_trainer.continuing import train_from
 from faultlore_trainer.demo.rig import Injection, simulate, simulate_schedule
 from faultlore_trainer.training import train
+from tests.gateway.support import part
 from tests.support import wait_until
 
 
@@ -46,6 +47,16 @@ def test_an_unseen_fault_becomes_seen_and_a_stretch_counts_once(site):
     assert "counts once" in confirm(site, "pipe leak", run, 150, 349).message
     best = site.feed(simulate(300, fault="pipe leak", seed=1))[-1]["ranking"][0]
     assert (best["fault"], best["seen"]) == ("pipe leak", True)
+
+
+def test_a_confirmed_false_alarm_is_not_raised_again(site):
+    """The pump now runs faster than it ever did in training."""
+    run = simulate(600, load=1.3)
+    assert site.feed(part(run, 0, 400))[-1]["alarm"]
+    confirm(site, "healthy", run, 0, 399)
+    assert not site.feed(part(run, 400))[-1]["alarm"]
+    faulty = simulate(200, fault="worn bearing", load=1.3, start_ns=int(run.times[-1]) + 10**9)
+    assert site.feed(faulty)[-1]["alarm"]
 
 
 def test_a_stretch_that_cannot_be_learned_says_why(site):
@@ -101,7 +112,7 @@ def test_the_whole_loop_learns_each_lesson_once(site, rig_plant, faultlore, tmp_
     assert "4 lessons replayed, 0 already" in site.command("rollback").stdout
 
 
-def test_pull_never_overwrites_a_sheet_of_yours(site, tmp_path):
+def test_pull_never_overwrites_your_edits_or_another_gateways_lessons(site, tmp_path):
     site.command("pull", "--out", folder := tmp_path / "pulled")
     sheet = folder / "faults.csv"
     sheet.write_text(mine := sheet.read_text() + "mine,1\n")
@@ -111,6 +122,9 @@ def test_pull_never_overwrites_a_sheet_of_yours(site, tmp_path):
     site.command("teach", sheet, "--yes")
     site.command("pull", "--out", folder)
     assert read_pulled(folder).sheet.find("mine")
+    site.state = tmp_path / "fresh state"
+    site.restart()
+    assert "never had" in site.refusal("pull", "--out", folder)
 
 
 def test_samples_follow_their_sensors_names_onto_another_grid(rig_export):

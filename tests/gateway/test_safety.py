@@ -105,7 +105,7 @@ def test_a_key_may_teach_but_not_deploy_until_it_is_revoked(site, faultlore, tmp
         with pytest.raises(FaultloreError, match="permission 'keys'"):
             ana.ask(RevokeKey(key="trainer"))
         correction = describing(operator, "hers", shakes="0")
-        with pytest.raises(FaultloreError, match="conflict.*ana"):
+        with pytest.raises(FaultloreError, match=r"conflict.*ana"):
             operator.ask(correction)
         operator.ask(correction.model_copy(update={"overrule": True}))
         with pytest.raises(FaultloreError, match="last key"):

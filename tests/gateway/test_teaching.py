@@ -11,9 +11,8 @@ from faultlore_schemas.commands import Teach
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.lessons import RowEdit, SheetEdit
 from faultlore_schemas.sheet import Description, FaultSheet
-from faultlore_trainer.demo.plant import FULL_SHEET
 from faultlore_trainer.demo.rig import simulate
-from tests.gateway.support import part, scored, without
+from tests.gateway.support import part, scored
 
 KNOWN = FaultSheet(
     attributes=("where", "loud"),

@@ -73,7 +73,8 @@ class Desk:
         self._settled: dict[str, tuple[float, Answer]] = {}
         """Changes decided within a ticket's life, oldest first. The journal has only those that
         took effect, yet one that was refused must not succeed when somebody sends it again."""
-        self._long_answers: dict[str, str] = {}
+        self._long_answers: dict[str, dict[int, str]] = {}
+        """By command, the parts that have yet to arrive."""
 
     def reply_to(self, payload: bytes, retained: bool) -> Reply:
         identity = None
@@ -83,17 +84,19 @@ class Desk:
             outcome, receipt = self._answer(command, self._sender(signed, command, retained))
         except FaultloreError as error:
             outcome, receipt = Answer("refused", Receipt(str(error)))
-        if identity and len(receipt.data) > PART_CHARACTERS:
+        starts = range(0, len(receipt.data) or 1, PART_CHARACTERS)
+        parts = [receipt.data[start : start + PART_CHARACTERS] for start in starts]
+        if identity and len(parts) > 1:
             newest = list(self._long_answers.items())[1 - LONG_ANSWERS_KEPT :]
-            self._long_answers = dict([*newest, (identity, receipt.data)])
+            self._long_answers = dict([*newest, (identity, dict(enumerate(parts)))])
         return Reply(
             id=identity,
             outcome=outcome,
             message=receipt.message[:PART_CHARACTERS],
             warnings=receipt.warnings,
             ticket=self._tickets.issue(),
-            data=receipt.data[:PART_CHARACTERS],
-            parts=-(-len(receipt.data) // PART_CHARACTERS),
+            data=parts[0],
+            parts=len(parts),
         )
 
     def _sender(self, signed: Signed, command: Command, retained: bool) -> Grant:
@@ -160,10 +163,11 @@ class Desk:
                         whole: Changing = TypeAdapter(Changing).validate_json(path.read_bytes())
                     return self._obey(stamp, grant, whole)
             case ReadMore():
-                if (data := self._long_answers.get(action.of)) is None:
+                parts = self._long_answers.get(action.of, {})
+                if action.part not in parts:
                     raise FaultloreError("the gateway no longer has that answer; ask again")
-                at = action.part * PART_CHARACTERS
-                return Receipt(data=data[at : at + PART_CHARACTERS])
+                parts.pop(action.part - 1, None)
+                return Receipt(data=parts[action.part])
             case _:
                 return self._steward.obey(stamp, action)
 

@@ -19,7 +19,9 @@ from faultlore_schemas.gateway import AssetEntry, GatewayConfig
 
 MAX_ASSETS = 500
 """Each has a connection of its own, and `select` waits on 1,024 files at most."""
-HISTORY_MB, ALL_HISTORIES_MB = 16.0, 64.0
+HISTORY_MB = 16.0
+HISTORIES, BACKLOGS = 4, 2
+"""However many assets there are, by default they share this many times what one would have."""
 
 log = logging.getLogger("faultlore")
 
@@ -31,6 +33,7 @@ class Launch:
     sealed: Sealed
     top: int
     history_bytes: int
+    backlog_share: float
 
 
 def launches(given: AssetEntry, config: GatewayConfig, path: Path | None) -> list[Launch]:
@@ -38,6 +41,7 @@ def launches(given: AssetEntry, config: GatewayConfig, path: Path | None) -> lis
     entries = config.assets or (AssetEntry(),)
     if len(entries) > MAX_ASSETS:
         raise FaultloreError(f"{path}: one gateway serves {MAX_ASSETS} assets at most")
+    history_mb = HISTORY_MB * min(1, HISTORIES / len(entries))
     read, found = cache(Sealed.read), {}
     for entry in entries:
         if not (export := entry.export or given.export):
@@ -47,9 +51,9 @@ def launches(given: AssetEntry, config: GatewayConfig, path: Path | None) -> lis
         name = entry.name or given.name or sealed.manifest.name
         if name in found:
             raise FaultloreError(f"{path}: two assets are named {name!r}")
-        share = min(HISTORY_MB, ALL_HISTORIES_MB / len(entries))
-        history = round((entry.history_mb or given.history_mb or share) * 2**20)
-        found[name] = Launch(name, folder, sealed, entry.top or given.top or DEFAULT_TOP, history)
+        history = round((entry.history_mb or given.history_mb or history_mb) * 2**20)
+        top = entry.top or given.top or DEFAULT_TOP
+        found[name] = Launch(name, folder, sealed, top, history, min(1, BACKLOGS / len(entries)))
     if given.name and given.name not in found:
         raise FaultloreError(f"{path}: has no asset {given.name!r}")
     return [found[given.name]] if given.name else list(found.values())

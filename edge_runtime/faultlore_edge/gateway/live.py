@@ -18,9 +18,9 @@ from faultlore_edge.learning.samples import Grid, Samples
 from faultlore_schemas.errors import FaultloreError, blaming
 from faultlore_schemas.results import Event, Result
 
-BATCH_STEPS, BATCH_VALUES = 128, 2**15
+BATCH_STEPS, BATCH_VALUES = 64, 2**15
 """An asset's turn ends at either limit, so that its backlog keeps the others waiting briefly."""
-WARM_UP_STEPS = 512
+WARM_UP_STEPS, WARM_UP_BATCH = 512, 32
 """Replayed into a new export: more than any window and its smoothing look back over."""
 MARGIN_STEPS = 512
 """Kept from before an alarm, since faults begin earlier than they show."""
@@ -30,7 +30,7 @@ class LiveAsset:
     def __init__(self, launch: Launch, export: Model, knowledge: Knowledge) -> None:
         self._launch = launch
         self.engine = Engine(export, knowledge, launch.top)
-        self.intake = Intake(export.layout, export.manifest.intake, time.time_ns())
+        self.intake = self._new_intake(export)
         self.history = History(export.layout, launch.history_bytes)
         self.unapplied: list[int] = []
         self.before_swap: Callable[[], object] = lambda: None
@@ -74,6 +74,10 @@ class LiveAsset:
         self.engine = Engine(old.model, old.knowledge, self._launch.top)
         self.engine.take_over(old, self.history.newest(0))
 
+    def _new_intake(self, export: Model) -> Intake:
+        share = self._launch.backlog_share
+        return Intake(export.layout, export.manifest.intake, time.time_ns(), share)
+
     def _swap(self, export: Model, knowledge: Knowledge) -> None:
         history = self.history
         if Grid.of(export) != Grid.of(self.engine.model):
@@ -82,13 +86,20 @@ class LiveAsset:
         recent = history.newest(WARM_UP_STEPS)
         if self._timeless:
             recent = replace(recent, times=np.full(len(recent), NO_TIME))
-        engine = Engine(export, knowledge, self._launch.top)
-        engine.take_over(self.engine, recent)
-        intake = Intake(export.layout, export.manifest.intake, time.time_ns())
+        engine = warmed_up(Engine(export, knowledge, self._launch.top), recent)
+        engine.take_over(self.engine, recent[:0])
+        intake = self._new_intake(export)
         intake.continue_from(self.intake)
         self._alarm_began += history.total - self.history.total
         self.engine, self.intake, self.history = engine, intake, history
         self.after_swap(intake)
+
+
+def warmed_up(engine: Engine, steps: Steps) -> Engine:
+    """In small batches, because onnxruntime keeps the memory that its largest one took."""
+    for start in range(0, len(steps), WARM_UP_BATCH):
+        engine.process(steps[start : start + WARM_UP_BATCH])
+    return engine
 
 
 def carried_over(samples: Samples, export: Model) -> Steps:
@@ -102,4 +113,4 @@ def rehearse(export: Model, knowledge: Knowledge, recent: Samples) -> None:
     """An export that cannot run on the asset's own data is refused before it is stored."""
     with blaming("it fails on the asset's recent samples", Exception):
         Intake(export.layout, export.manifest.intake, time.time_ns())
-        Engine(export, knowledge).process(carried_over(recent, export))
+        warmed_up(Engine(export, knowledge), carried_over(recent, export))

@@ -7,11 +7,13 @@ from collections import Counter
 from faultlore_edge.broker import Link
 from faultlore_edge.gateway.live import LiveAsset
 from faultlore_edge.learning.logbook import now_text
+from faultlore_schemas.names import printable
 from faultlore_schemas.results import Result
 from faultlore_schemas.status import Problem, Status
 from faultlore_schemas.topics import Topics
 
 STATUS_SECONDS = 5.0
+MAX_MESSAGE = 500
 COMPLAINT_SECONDS, COMPLAINTS = 60.0, 20
 """A problem is logged once in this time, and at most this many different ones."""
 COUNTERS = (
@@ -44,6 +46,7 @@ class Reporter:
         self._logged_until = 0.0
 
     def complain(self, message: str) -> None:
+        message = printable(message[:MAX_MESSAGE])  # it may quote what a stranger sent
         self._problem = Problem(time=now_text(), message=message)
         if (now := time.monotonic()) > self._logged_until:
             self._logged, self._logged_until = set(), now + COMPLAINT_SECONDS

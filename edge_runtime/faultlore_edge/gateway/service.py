@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from faultlore_edge.broker import BrokerOptions, Link, poll_all
+from faultlore_edge.core.health import FOREVER
 from faultlore_edge.feeds.router import Router
 from faultlore_edge.gateway.launch import Launch
 from faultlore_edge.gateway.state import StateFolder
@@ -21,10 +22,8 @@ from faultlore_schemas.status import Status
 TICK_SECONDS = 0.25
 ERRAND_SECONDS = 0.002
 """While the worker is busy, the loop looks in this often."""
-BURST_MESSAGES, BURST_WAIT_SECONDS, BURST_SECONDS = 10, 0.002, 0.05
-"""A broker sends about 20 messages ahead of their acknowledgements, queues about 1,000 more, and
-drops the rest uncounted. So while they come in bursts, reading goes before diagnosing."""
-STOP_SECONDS = 5.0
+STOP_SECONDS = 8.0
+"""Docker waits ten before it kills."""
 
 log = logging.getLogger("faultlore")
 
@@ -41,15 +40,18 @@ class Gateway:
         self._worker = worker = Worker()
         self._stewards = stewards = [Steward(launch, state, worker) for launch in launches]
         self._router = router = Router(rules, {each.name: each.live.intake for each in stewards})
-        self._stations = [Station(each, state, worker, router, broker) for each in stewards]
+        self._wanting: dict[Station, int] = {}
+        """When each station next needs a turn. The others cost the loop nothing."""
+        self._stations = [
+            Station(steward, state, worker, router, broker, self._wanting) for steward in stewards
+        ]
         self._links = [station.link for station in self._stations]
         self._feeds: Link | None = None
         if router.shared_filters:
             self._feeds = Link(broker, router.shared_filters, self._receive_shared)
             self._links.append(self._feeds)
         self._watchdog = Watchdog()
-        self._shared_heard = 0
-        self._busy = self._stopping = self._was_online = False
+        self._shared_heard = self._stopping = self._was_online = False
         self._tick_due = 0.0
         self._problem: str | None = None
 
@@ -74,36 +76,30 @@ class Gateway:
         self._finish()
 
     def _turn(self) -> None:
-        self._listen()
+        poll_all(self._links, self._wait())
         self._worker.run_errands()
-        now = time.time_ns()
-        self._busy = any([station.work(now) for station in self._stations])  # noqa: C419 - all work
+        if self._shared_heard:  # which assets it was for, only the router knows
+            self._wanting.update(dict.fromkeys(self._stations, 0))
+            self._shared_heard = False
+        now, wanting = time.time_ns(), self._wanting
+        for station, due in list(wanting.items()):
+            if due <= now:
+                wanting[station] = station.work(now)
+                if wanting[station] >= FOREVER:
+                    del wanting[station]
         while self._router.outbox and self._feeds:
             self._feeds.publish(*self._router.outbox.pop(0))
         coming_up = not self._was_online and all(link.ready for link in self._links)
         if coming_up or time.monotonic() >= self._tick_due:
             self._tick(now)
 
-    def _listen(self) -> None:
-        began = time.monotonic()
-        due = min(station.live.intake.due for station in self._stations)
-        wait = min(self._tick_due - began, (due - time.time_ns()) / 1e9)
-        if self._worker.waiting:
-            wait = min(wait, ERRAND_SECONDS)
-        poll_all(self._links, 0 if self._busy else wait)
-        began = time.monotonic()
-        while self._in_burst() and time.monotonic() - began < BURST_SECONDS:
-            poll_all(self._links, BURST_WAIT_SECONDS)
-
-    def _in_burst(self) -> bool:
-        most, self._shared_heard = self._shared_heard, 0
-        for station in self._stations:
-            if station.heard:
-                most, station.heard = max(most, station.heard), 0
-        return most >= BURST_MESSAGES
+    def _wait(self) -> float:
+        due = min(self._wanting.values(), default=FOREVER)
+        wait = min(self._tick_due - time.monotonic(), (due - time.time_ns()) / 1e9)
+        return min(wait, ERRAND_SECONDS) if self._worker.waiting or self._stopping else wait
 
     def _receive_shared(self, topic: str, payload: bytes, retained: bool) -> None:
-        self._shared_heard += 1
+        self._shared_heard = True
         self._router.route(topic, payload, retained)
 
     def _tick(self, now: int) -> None:
@@ -129,20 +125,20 @@ class Gateway:
 
     def _finish(self) -> None:
         """Say that the assets are offline, finish what has arrived, and keep what is not sent."""
-        stations = self._stations
+        stations, deadline = self._stations, time.monotonic() + STOP_SECONDS
+
+        def turn_while(unfinished: Callable[[], object]) -> None:
+            while unfinished() and time.monotonic() < deadline:
+                self._turn()
+
         self._tick(time.time_ns())
-        self._turn_until(lambda: not self._busy and not self._worker.waiting)
+        turn_while(lambda: any(station.live.intake.pending for station in stations))
         for station in stations:
             station.archive_history()
-            self._turn_until(lambda: not self._worker.waiting)
-        self._turn_until(lambda: not any(link.ready and link.backlog for link in self._links))
+            turn_while(lambda: self._worker.waiting)
+        turn_while(lambda: any(link.ready and link.backlog for link in self._links))
         for station in stations:
             station.close()
         if self._feeds:
             self._feeds.close()
         log.info("stopped")
-
-    def _turn_until(self, done: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + STOP_SECONDS
-        while not done() and time.monotonic() < deadline:
-            self._turn()

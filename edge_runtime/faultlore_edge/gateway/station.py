@@ -22,7 +22,7 @@ from faultlore_schemas.results import Event, Result
 from faultlore_schemas.topics import Topics
 
 WORKING_SECONDS = 1.0
-MAX_UNSENT = 2000
+MAX_UNSENT, PAUSE_NS = 2000, 5_000_000
 """With this many results waiting for a slow broker the engine waits too, and intake sheds."""
 MAX_WAITING_COMMANDS = 16
 MAX_WAITING_ALARMS = 8
@@ -37,6 +37,7 @@ class Station:
         worker: Worker,
         router: Router,
         broker: BrokerOptions,
+        wanting: dict["Station", int],
     ) -> None:
         self.name, self.live = steward.name, steward.live
         self._archive, self._worker, self._route = steward.archive, worker, router.route
@@ -48,19 +49,19 @@ class Station:
         self.link = Link(broker, filters, self._receive, will=last_will(self.name))
         self.reporter = Reporter(self.name, self.live, self.link)
         self._outbox = Outbox(self.link, topics.event, state.events_file(self.name))
-        self.heard = 0
-        """Messages since the gateway last looked."""
+        self._wanting = wanting
         self._commands = 0
         self._working_due = 0.0
         self.live.before_swap = self._catch_up
         self.live.after_swap = partial(router.attach, self.name)
 
-    def work(self, now: int) -> bool:
-        """One batch. True if more is waiting."""
+    def work(self, now: int) -> int:
+        """Diagnose one batch, and say when the next turn is wanted."""
         if self.link.ready and self.link.backlog > MAX_UNSENT:
-            return False
+            return now + PAUSE_NS
         self._advance(now)
-        return self.live.intake.pending > 0
+        intake = self.live.intake
+        return now if intake.pending else intake.due
 
     def tick(self, now: int, feeds_ready: bool) -> None:
         """What is due by the clock."""
@@ -105,6 +106,7 @@ class Station:
             self._announce(events)
 
     def _catch_up(self) -> None:
+        self._wanting[self] = 0  # the next intake may have a row to close
         self._advance(time.time_ns())
         while self.live.intake.pending:
             self._advance(time.time_ns())
@@ -126,7 +128,7 @@ class Station:
             self._worker.submit(partial(self._archive.keep, self.live.last_alarm()))
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
-        self.heard += 1
+        self._wanting[self] = 0
         if topic != self._command_topic:
             self._route(topic, payload, retained)
         elif self._commands >= MAX_WAITING_COMMANDS:

@@ -1,6 +1,7 @@
 """What each command does to an asset. It runs on the worker's thread."""
 
 import base64
+import gc
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -49,7 +50,7 @@ class Steward:
                 f"--may teach deploy keys --state DIR --asset {self.name}`"
             )
         if self.live.unapplied:
-            yield f"this export cannot use lesson {some_of(self.live.unapplied)}; pull and retrain"
+            yield f"this export cannot use lesson {some_of(self.live.unapplied)}"
 
     def obey(self, stamp: Stamp, action: commands.Action) -> Receipt:
         match action:
@@ -71,6 +72,8 @@ class Steward:
         learner = self._learner
         unapplied = list(learner.unapplied)
         self._on_main(lambda: self.live.serve(learner.export, learner.knowledge, unapplied))
+        if isinstance(action, commands.Deploy | commands.Rollback):
+            gc.collect()  # a quiet gateway would otherwise hold old exports for days
         return receipt
 
     def _read(self, action: commands.Action) -> str:
@@ -82,9 +85,12 @@ class Steward:
             case commands.ReadSamples():
                 return base64.b64encode(self.logbook.samples(action.lesson)).decode()
             case commands.ReadLessons():
-                lessons = tuple(self.logbook.lessons())
                 return commands.Lessons(
-                    asset=self.name, export=export.id, sheet=knowledge.sheet, lessons=lessons
+                    asset=self.name,
+                    export=export.id,
+                    sheet=knowledge.sheet,
+                    lessons=tuple(self.logbook.lessons()),
+                    undone=tuple(lesson.id for lesson in self.logbook.undone()),
                 ).model_dump_json()
         return commands.View(
             export=export.id,

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 
@@ -121,9 +122,12 @@ class Learner:
         lessons = self.logbook.lessons()
         trained = sum(lesson.id in self._trained_on for lesson in lessons)
         replayed = len(lessons) - trained - len(self.unapplied)
+        numbers = defaultdict(list)
+        for number, reason in self.unapplied.items():
+            numbers[reason].append(number)
         warnings = [
-            f"lesson {number} is kept but not applied, as {reason}; pull it and retrain"
-            for number, reason in self.unapplied.items()
+            f"lesson {some_of(which)} is kept but not applied, as {reason}"
+            for reason, which in numbers.items()
         ]
         if undone := [each.number for each in self.logbook.undone() if each.id in self._trained_on]:
             warnings.append(

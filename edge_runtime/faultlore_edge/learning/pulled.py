@@ -121,8 +121,12 @@ def _check_destination(folder: Path, pulled: Lessons) -> None:
             raise FaultloreError(f"{folder}: holds a {SHEET_FILE} of yours; choose another --out")
         return
     before = read_pulled(folder)
-    if before.asset != pulled.asset:
-        raise FaultloreError(f"{folder}: holds the lessons of {before.asset}; choose another --out")
+    accounted = {*pulled.undone, *(lesson.id for lesson in pulled.lessons)}
+    if before.asset != pulled.asset or not accounted.issuperset(before.ids):
+        raise FaultloreError(
+            f"{folder}: holds lessons of {before.asset} that this gateway never had; "
+            "choose another --out, and list both folders in plant.toml"
+        )
     if before.retouched and edited(pulled.sheet, before.retouched) != pulled.sheet:
         raise FaultloreError(
             f"{folder / SHEET_FILE}: has changes that the gateway lacks; "
