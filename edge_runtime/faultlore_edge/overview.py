@@ -140,5 +140,5 @@ def _fitted(text: str, room: int) -> str:
         text = text[:room]
         while _width(text) >= room:
             text = text[:-1]
-        text += "…"
+        text = text.rstrip("0123456789.") + "…"  # half a number would be a wrong number
     return text + " " * (room - _width(text))
