@@ -5,6 +5,7 @@ import csv
 import json
 import os
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 DATA = Path(os.environ.get("FAULTLORE_DATA", Path(__file__).parents[2] / "shared/data")).resolve()
@@ -77,6 +78,6 @@ def tep_plant(
 
 def print_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
     """A Markdown table, ready for the docs."""
-    for row in [header, ["---"] * len(header), *rows]:
+    for row in chain([header, ["---"] * len(header)], rows):
         cells = [f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row]
         print("|", " | ".join(cells), "|", flush=True)

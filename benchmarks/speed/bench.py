@@ -1,0 +1,98 @@
+"""What the load tests stand on: a broker, exports, and processes under test."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from benchmarks.gateway_rig import GatewayProcess
+from benchmarks.speed.plants import Simulated
+from benchmarks.speed.wire import Wire, message
+from faultlore_trainer.training import train
+from tests.support import Listener, Mosquitto
+
+RESULTS = "faultlore/plant/result"
+# With its stock queue of 1,000 the broker would drop a backlog rather than hand it over.
+BROKER_CONFIG = "allow_anonymous true\nmax_queued_messages 0\nset_tcp_nodelay true"
+
+
+class Bench:
+    def __init__(self, folder: Path, broker: Mosquitto, scale: float) -> None:
+        self.folder, self.broker, self._scale = folder, broker, scale
+        self._exports: dict[Simulated, Path] = {}
+        self._numbers = count()
+
+    def sized(self, full: int) -> int:
+        return max(1, round(full * self._scale))
+
+    def new_path(self, name: str) -> Path:
+        return self.folder / f"{next(self._numbers)}-{name}"
+
+    def export(self, plant: Simulated) -> Path:
+        if plant not in self._exports:
+            folder = self.new_path("plant")
+            self._exports[plant] = train(plant.write(folder), folder / "export").folder
+        return self._exports[plant]
+
+    def wire(self, topic: str = RESULTS) -> Wire:
+        return Wire(self.broker.port, topic)
+
+    @contextmanager
+    def gateway(self, plant: Simulated, *options: object, assets: int = 1) -> Iterator["Served"]:
+        export, statuses = self.export(plant), Listener(self.broker.url, ["faultlore/+/status"])
+        began = time.perf_counter()
+        with GatewayProcess(self.broker.url, export, self.new_path("state"), *options) as gateway:
+            served = Served(gateway.process.pid, statuses)
+            while sum(status["online"] for status in served.statuses().values()) < assets:
+                assert gateway.process.poll() is None, gateway.log.read_text()
+                time.sleep(0.005)
+            served.start_seconds = time.perf_counter() - began
+            yield served
+        statuses.wait_until(lambda: not any(s["online"] for s in served.statuses().values()))
+        statuses.close()
+
+    @contextmanager
+    def stock_paho(self, job: str) -> Iterator[int]:
+        script = Path(__file__).with_name("stock_paho.py")
+        command = [sys.executable, script, str(self.broker.port), job]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            try:
+                process.stdout.readline()
+                yield process.pid
+            finally:
+                process.kill()
+
+
+class Served:
+    """A gateway that is online."""
+
+    def __init__(self, pid: int, listener: Listener) -> None:
+        self.pid, self._listener = pid, listener
+        self.start_seconds = 0.0
+
+    def statuses(self) -> dict[str, dict]:
+        return {status["asset"]: status for status in self._listener.json()}
+
+    def counters(self, asset: str = "plant") -> dict[str, int]:
+        """From a status sent after this call, with nothing left waiting."""
+        before = self.statuses()[asset]
+        self._listener.wait_until(
+            lambda: (status := self.statuses()[asset]) != before and not status["backlog"]
+        )
+        return self.statuses()[asset]["counters"]
+
+
+def row_messages(plant: Simulated, first: int, count: int, asset: str = "plant") -> list[bytes]:
+    return [message(f"sensors/{asset}", row) for row in plant.rows(first, count)]
+
+
+@contextmanager
+def new_bench(quick: bool) -> Iterator[Bench]:
+    with tempfile.TemporaryDirectory() as scratch, Mosquitto(BROKER_CONFIG) as broker:
+        os.environ["XDG_CONFIG_HOME"] = str(Path(scratch, "config"))
+        yield Bench(Path(scratch), broker, 0.02 if quick else 1.0)

@@ -1,0 +1,237 @@
+"""The gateway through a real mosquitto on loopback, beside stock paho clients."""
+
+import argparse
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from statistics import median
+
+import numpy as np
+
+from benchmarks.common import print_table, write_csv
+from benchmarks.gateway_rig import cpu_seconds, process_figure
+from benchmarks.speed.bench import Bench, new_bench, row_messages
+from benchmarks.speed.plants import Simulated, times
+from benchmarks.speed.wire import Wire, message
+from faultlore_edge.core.steps import iso_times
+
+Figures = Iterator[tuple[str, str]]
+USUAL, SMALL = Simulated(), Simulated(sensors=10)
+REPEATS = 5
+IMPORTS = """
+import numpy, onnxruntime, paho.mqtt.client
+from pydantic import BaseModel
+print(flush=True)
+input()
+"""
+
+
+def megabytes(pid: int, figure: str = "VmHWM") -> float:
+    return process_figure(pid, "status", figure) * 1024 / 1e6
+
+
+def work_off(pid: int, wire: Wire, messages: list[bytes], results: int) -> tuple[float, float]:
+    """The wall and CPU seconds that a process takes over messages that piled up while it slept."""
+    os.kill(pid, signal.SIGSTOP)
+    wire.send(messages)
+    wire.settle()
+    wall, cpu = time.perf_counter(), cpu_seconds(pid)
+    os.kill(pid, signal.SIGCONT)
+    wire.wait_for(wire.heard + results, nap=0.002)
+    return time.perf_counter() - wall, cpu_seconds(pid) - cpu
+
+
+def value_messages(plant: Simulated, first: int, steps: int, qos: int) -> list[bytes]:
+    rows = zip(
+        iso_times(times(first, steps)), plant.values(steps, seed=first).tolist(), strict=True
+    )
+    return [
+        message(f"sensors/plant/{name}", f'{{"value":{value},"time":"{stamp}"}}'.encode(), qos)
+        for stamp, row in rows
+        for name, value in zip(plant.names, row, strict=True)
+    ]
+
+
+def rows_under_backlog(bench: Bench) -> Figures:
+    rows = row_messages(USUAL, 0, bench.sized(8000))
+    ours, theirs = [], []
+    for _ in range(REPEATS):
+        with bench.gateway(USUAL) as gateway, bench.wire() as wire:
+            ours.append(work_off(gateway.pid, wire, rows, len(rows))[1] / len(rows))
+        with bench.stock_paho("republish") as pid, bench.wire() as wire:
+            theirs.append(work_off(pid, wire, rows, len(rows))[1] / len(rows))
+    cost, baseline = 1e6 * median(ours), 1e6 * median(theirs)
+    yield (
+        "CPU a 52-sensor row",
+        f"{cost:.0f} µs; bare paho {baseline:.0f} µs; {cost / baseline:.2f}×",
+    )
+
+
+def one_value_a_message(bench: Bench) -> Figures:
+    steps = bench.sized(2000)
+    values, end = value_messages(USUAL, 0, steps, qos=1), message("sensors/plant/end", b"", 1)
+    ours, theirs = [], []
+    for _ in range(REPEATS):
+        with bench.gateway(USUAL) as gateway, bench.wire() as wire:
+            ours.append(len(values) / work_off(gateway.pid, wire, values, steps)[0])
+        with bench.stock_paho("discard") as pid, bench.wire() as wire:
+            theirs.append(len(values) / work_off(pid, wire, [*values, end], 1)[0])
+    rate, baseline = median(ours), median(theirs)
+    yield (
+        "Values a second, QoS 1",
+        f"{rate:,.0f}; stock paho {baseline:,.0f}; {rate / baseline:.2f}×",
+    )
+
+
+def round_trips(wire: Wire, rows: list[bytes], pause: float) -> str:
+    seconds = []
+    for row in rows:
+        time.sleep(pause)
+        began, before = time.perf_counter(), wire.heard
+        wire.send([row])
+        wire.wait_for(before + 1)
+        seconds.append(time.perf_counter() - began)
+    return "p50 {:.2f} ms, p99 {:.2f} ms".format(*1e3 * np.percentile(seconds, [50, 99]))
+
+
+def latency(bench: Bench) -> Figures:
+    rows = row_messages(USUAL, 0, bench.sized(1000))
+    with bench.gateway(USUAL), bench.wire() as wire:
+        ours = round_trips(wire, rows, 0.01)
+    with bench.stock_paho("republish"), bench.wire() as wire:
+        yield "Publish to result", f"{ours}; bare paho {round_trips(wire, rows, 0.01)}"
+
+
+def idle(bench: Bench) -> Figures:
+    rows = row_messages(USUAL, 0, 100 + bench.sized(30))
+    with bench.gateway(USUAL) as gateway, bench.wire() as wire:
+        round_trips(wire, rows[:100], 0)
+        wall, cpu = time.perf_counter(), cpu_seconds(gateway.pid)
+        round_trips(wire, rows[100:], 1.0)
+        share = (cpu_seconds(gateway.pid) - cpu) / (time.perf_counter() - wall)
+    yield "One row a second", f"{share:.2%} of a core"
+
+
+def imports_alone() -> tuple[float, float]:
+    began, env = time.perf_counter(), os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", IMPORTS], env=env, **pipes) as process:
+        process.stdout.readline()
+        figures = time.perf_counter() - began, megabytes(process.pid)
+        process.communicate(b"\n")
+    return figures
+
+
+def start_up(bench: Bench) -> Figures:
+    ours, theirs = [], []
+    for _ in range(REPEATS):
+        with bench.gateway(USUAL) as gateway:
+            ours.append(gateway.start_seconds)
+        theirs.append(imports_alone()[0])
+    took, baseline = median(ours), median(theirs)
+    yield "Start to first status", f"{took:.2f} s; imports {baseline:.2f} s; {took / baseline:.2f}×"
+
+
+def command(bench: Bench, *arguments: object) -> subprocess.Popen:
+    where = ["--broker", bench.broker.url, "--asset", "plant"]
+    line = [sys.executable, "-m", "faultlore_edge", *map(str, arguments), *where]
+    return subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def keep_up(wire: Wire, messages: list[bytes], per_result: int = 1, steps: int = 100) -> None:
+    """Send as fast as results come back."""
+    for start in range(0, len(messages), per_result * steps):
+        lot, before = messages[start : start + per_result * steps], wire.heard
+        wire.send(lot)
+        wire.wait_for(before + len(lot) // per_result)
+
+
+def peak_memory(bench: Bench) -> Figures:
+    """With the history full, after a lesson of each kind."""
+    yield "Peak memory of the imports", f"{imports_alone()[1]:.0f} MB"
+    for plant in (USUAL, Simulated(sensors=bench.sized(500))):
+        count = bench.sized(2_500_000) // plant.sensors
+        with bench.gateway(plant) as gateway, bench.wire() as wire:
+            keep_up(wire, row_messages(plant, 0, count))
+            first, last = iso_times(times(count - 300, 300)[[0, -1]])
+            assert command(bench, "confirm", "new", "--from", first, "--to", last).wait() == 0
+            assert command(bench, "teach", "--retire", "fault 0", "--yes").wait() == 0
+            yield f"Peak memory, {plant.sensors} sensors", f"{megabytes(gateway.pid):.0f} MB"
+
+
+def teaching_under_load(bench: Bench) -> Figures:
+    lessons, sent = bench.sized(20), 0
+    with bench.gateway(USUAL) as gateway, bench.wire() as wire:
+        for lesson in range(lessons):
+            sheet = Simulated(described=16 + lesson, attributes=21 + lesson).sheet()
+            teach = command(bench, "teach", write_csv(bench.new_path("s.csv"), sheet), "--yes")
+            while teach.poll() is None:
+                wire.send(row_messages(USUAL, sent, 100))
+                sent += 100
+                time.sleep(0.05)
+            assert teach.returncode == 0
+        counters = gateway.counters()
+    outcome = f"{sent:,} rows sent, {counters['results']:,} results, {counters['shed']} shed"
+    yield f"{lessons} lessons under a feed that does not wait", outcome
+
+
+def many_assets(bench: Bench) -> Figures:
+    names = ["plant", *(f"asset-{number}" for number in range(1, 1 + bench.sized(99)))]
+    config = bench.new_path("gateway.toml")
+    config.write_text("".join(f'[[assets]]\nname = "{name}"\n' for name in names))
+    steps, quiet = bench.sized(400), f"faultlore/{names[1]}/result"
+    feeds = zip(*(row_messages(SMALL, 0, steps, name) for name in names), strict=True)
+    flood = row_messages(SMALL, steps, bench.sized(500_000))
+    with bench.gateway(SMALL, "--config", config, assets=len(names)) as gateway:
+        with bench.wire("faultlore/+/result") as wire:
+            cpu = cpu_seconds(gateway.pid)
+            keep_up(wire, [row for step in feeds for row in step], steps=len(names))
+            cost = (cpu_seconds(gateway.pid) - cpu) / steps
+        figures = f"up in {gateway.start_seconds:.1f} s, {megabytes(gateway.pid):.0f} MB"
+        yield f"{len(names)} assets of 10 sensors", f"{figures}, {cost:.1%} of a core at 1 Hz each"
+        with bench.wire("nothing") as flooder, bench.wire(quiet) as wire:
+            flooder.send(flood)
+            trips = round_trips(wire, row_messages(SMALL, steps, bench.sized(100), names[1]), 0.01)
+            busy = gateway.statuses()["plant"]["backlog"] > 0
+        yield "Another asset, while one floods", trips + ("" if busy else " (the flood was over)")
+
+
+def overload(bench: Bench) -> Figures:
+    rows = row_messages(USUAL, 0, bench.sized(150_000))
+    with bench.gateway(USUAL) as gateway, bench.wire("nothing") as wire:
+        wire.send(rows)
+        while (counters := gateway.counters())["messages"] < len(rows):
+            pass
+        shed = counters["shed"] // USUAL.sensors
+        memory = megabytes(gateway.pid)
+    yield f"{len(rows):,} rows at once", f"{shed:,} shed and counted; peak {memory:.0f} MB"
+
+
+def soak(bench: Bench) -> Figures:
+    steps, memory = bench.sized(1925), []
+    with bench.gateway(USUAL) as gateway, bench.wire() as wire:
+        for lot in range(100):
+            keep_up(wire, value_messages(USUAL, lot * steps, steps, qos=0), USUAL.sensors)
+            memory.append(megabytes(gateway.pid, "VmRSS"))
+    marks = ", ".join(f"{memory[lot - 1]:.1f}" for lot in (25, 50, 75, 100))
+    yield f"Memory after each quarter of {100 * steps * USUAL.sensors:,} messages", f"{marks} MB"
+
+
+TESTS = {
+    test.__name__: test
+    for test in (
+        *(rows_under_backlog, one_value_a_message, latency, idle, start_up, peak_memory),
+        *(teaching_under_load, many_assets, overload, soak),
+    )
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=TESTS, default=TESTS)
+    parser.add_argument("--quick", action="store_true", help="a fiftieth of the load")
+    args = parser.parse_args()
+    with new_bench(args.quick) as bench:
+        print_table(["work", "measured"], (f for name in args.only for f in TESTS[name](bench)))
