@@ -41,7 +41,9 @@ class SensorCalibration(Strict):
     variance: PositiveFloat
     """Healthy Var(NLL): the uncertainty is relative to this."""
     limit: float = Field(gt=1)
-    """The score beyond which this sensor is in trouble."""
+    """How far a change of shape, such as noise or a frozen value, may lift the score."""
+    level_limit: PositiveFloat
+    """How much a change of level may add to it. Large for a sensor that wanders when healthy."""
 
 
 class DetectionSettings(Strict):

@@ -51,7 +51,10 @@ class Autoencoders:
         self._order = np.argsort(dense + alone)
 
     def __call__(self, frames: Floats) -> Floats:
-        """E(NLL) and Var(NLL) as (steps, 2, sensors); NaN where a sensor has too little data."""
+        """E(NLL), Var(NLL) and the part of E(NLL) that is due to the sensor's level.
+
+        They come as (steps, 3, sensors), with NaN where a sensor has too little data.
+        """
         if self._window > 1:
             inputs = [windows(frames.T, self._window)]
         else:
@@ -60,6 +63,8 @@ class Autoencoders:
         for graph, span in self._alone:
             nll = graph(np.nan_to_num(frames[:, span]))[0]
             nll[np.isnan(frames[:, span]).any(axis=1)] = np.nan
-            parts.append(np.column_stack([nll.mean(axis=1), nll.var(axis=1)])[None])
+            parts.append(
+                np.column_stack([nll.mean(axis=1), nll.var(axis=1), np.zeros(len(nll))])[None]
+            )
         moments: Floats = np.concatenate(parts).transpose(1, 2, 0).take(self._order, axis=2)
         return moments

@@ -9,7 +9,7 @@ from faultlore_edge.core.arrays import Codes, Floats, Ints
 from faultlore_edge.core.autoencoders import Autoencoders
 from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.relations import Relations
-from faultlore_edge.core.smoothing import CYCLES, ROWS, Average
+from faultlore_edge.core.smoothing import Average, pace_of
 from faultlore_edge.core.steps import Status
 from faultlore_edge.core.suspects import Suspects
 from faultlore_edge.core.watched import Watched
@@ -39,12 +39,13 @@ class DetectionModels:
     ) -> None:
         self.watched = Watched(layout)
         self.window = settings.window
-        self.pace = CYCLES if layout.cyclic else ROWS
+        self.pace = pace_of(layout)
         self.autoencoders = Autoencoders(self.watched, settings, files)
         self.relations = Relations.from_bytes(files[RELATIONS_FILE])
         self.waveforms = np.array([sensor.transform != "raw" for sensor in layout.sensors])
-        self.healthy = np.array([(s.nll, s.variance) for s in settings.sensors]).T
+        self.healthy = np.array([(s.nll, s.variance, s.nll) for s in settings.sensors]).T
         self.margin = np.array([sensor.limit - 1 for sensor in settings.sensors])
+        self.level_limit = np.array([sensor.level_limit for sensor in settings.sensors])
 
 
 class Detector:
@@ -66,16 +67,20 @@ class Detector:
         models, steps, cap = self._models, len(status), self._models.pace.cap
         frames = models.watched.frames(frames)
         ratios = models.autoencoders(frames) / models.healthy
-        unscored = np.isnan(ratios)
-        ratios[unscored] = 1
+        moments, from_level = ratios[:, :2], ratios[:, 2:]
+        own = np.maximum(
+            (ratios[:, :1] - from_level - 1) / models.margin, from_level / models.level_limit
+        )
+        if (unscored := np.isnan(own)).any():
+            own[unscored] = 0
+            moments = np.where(unscored, 1, moments)
 
         # Averaging logarithms forgets a huge score nearly as soon as a small one.
-        logs = np.log(np.minimum(np.maximum(ratios, MIN_RATIO), MAX_RATIO)).reshape(steps, -1)
-        scores = np.maximum(np.exp(self._log_scores.follow(logs)), FLOOR).reshape(ratios.shape)
-        scores[unscored] = np.nan
+        logs = np.log(np.minimum(np.maximum(moments, MIN_RATIO), MAX_RATIO)).reshape(steps, -1)
+        scores = np.maximum(np.exp(self._log_scores.follow(logs)), FLOOR).reshape(moments.shape)
+        np.copyto(scores, np.nan, where=unscored)
 
         levels = models.watched.levels(frames[models.window - 1 :])
-        own = (ratios[:, :1] - 1) / models.margin
         shares = np.concatenate([own, models.relations.evidence(levels)], axis=1)
         capped = np.minimum(np.maximum(shares, -cap), cap).reshape(steps, -1)
         evidence = self._evidence.follow(capped).reshape(shares.shape)

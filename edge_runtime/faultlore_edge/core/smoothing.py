@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from faultlore_edge.core.arrays import Floats
+from faultlore_edge.core.layout import Layout
 
 BLOCK = 32
 
@@ -21,6 +22,10 @@ class Pace(NamedTuple):
 
 ROWS = Pace(score=0.25, evidence=0.1, cap=4.0)
 CYCLES = Pace(score=0.15, evidence=0.25, cap=2.5)
+
+
+def pace_of(layout: Layout) -> Pace:
+    return CYCLES if layout.cyclic else ROWS
 
 
 @cache

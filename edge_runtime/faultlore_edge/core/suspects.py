@@ -11,6 +11,7 @@ from faultlore_edge.core.windows import Lookback
 NOBODY = -1
 NEAR_TIE = 0.8
 """Sensors that only predict each other have the same misfit; their own evidence decides."""
+IN_ORDER, REM = 0.7, 1
 CONVINCED = 3
 """After this many reviews in a row that no one sensor passes, the trouble is the process's."""
 
@@ -58,10 +59,12 @@ class Suspects:
             # A machine can change one waveform by itself, and no other sensor can deny it.
             if self._waveforms[candidates[0]]:
                 return NOBODY
+        if np.delete(own, candidates).max(initial=0) > IN_ORDER:
+            return NOBODY
         without = recent.copy()
         without[:, candidates] = np.nan
         remaining = np.abs(self._relations.evidence(without).mean(axis=0)).max()
-        return int(candidates[0]) if remaining <= 1 else NOBODY
+        return int(candidates[0]) if remaining <= REM else NOBODY
 
     def _most_at_odds(self, recent: Floats, own: Floats) -> Ints:
         misfit = self._relations.misfit(recent)

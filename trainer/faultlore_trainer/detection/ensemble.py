@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import hardtanh, linear
 from torch.optim.adam import adam
 
-from faultlore_edge.core.arrays import Floats, Ints
+from faultlore_edge.core.arrays import Bools, Floats
 from faultlore_trainer.detection.features import features
 from faultlore_trainer.detection.record import MEMBERS
 from faultlore_trainer.layers import array, repeatable, tensor
@@ -41,11 +41,11 @@ class Ensemble(NamedTuple):
     centre: Floats
     gain: Floats
     encoder: Floats
-    """(members, latent, features)"""
+    """(members, latent, shape features)"""
     bias: Floats
     """(members, latent, 1)"""
     decoder: Floats
-    """(members, features, latent)"""
+    """(members, shape features, latent)"""
 
 
 class Member(nn.Module):
@@ -56,10 +56,15 @@ class Member(nn.Module):
         self.motion, self.centre, self.gain = map(torch.tensor, ensemble[:3])
         self.encoder, self.bias, self.decoder = (torch.tensor(w[member]) for w in ensemble[3:])
 
+    def scaled(self, inputs: Tensor) -> Tensor:
+        return (features(inputs, self.motion) - self.centre) * self.gain
+
     def forward(self, inputs: Tensor) -> Tensor:
-        x = (features(inputs, self.motion) - self.centre) * self.gain
-        latent = hardtanh(linear(x, self.encoder, self.bias[:, 0]))
-        return (linear(latent, self.decoder) - x).square().sum(1) / 2
+        x = self.scaled(inputs)
+        # An autoencoder that may encode the level follows it far beyond the healthy range.
+        shape, level = x[:, :-1], x[:, -1]
+        code = hardtanh(linear(shape, self.encoder, self.bias[:, 0]))
+        return ((linear(code, self.decoder) - shape).square().sum(1) + level.square()) / 2
 
 
 def anchors(width: int, rng: np.random.Generator) -> list[Floats]:
@@ -70,12 +75,12 @@ def anchors(width: int, rng: np.random.Generator) -> list[Floats]:
 
 
 def train_stacked(
-    examples: Floats, held_out: Ints, anchored: Sequence[Floats], device: str
+    examples: Floats, held_out: Bools, anchored: Sequence[Floats], device: str
 ) -> list[Floats]:
     """Minimise NLL + λ/2 |w − anchor|² for every member of every sensor in the same few calls.
 
-    `examples` is (sensors, count, features) in random order. `held_out`, (sensors, members, count),
-    is 1 where a member must not learn. `anchored` holds `anchors`, stacked by sensor.
+    `examples` is (sensors, count, shape features) in random order. `held_out`, (sensors, members, count),
+    is true where a member must not learn. `anchored` holds `anchors`, stacked by sensor.
     """
     x, heeded = tensor(examples, device).mT[:, None], 1 - tensor(held_out, device)
     heeded /= heeded.mean(2, keepdim=True).clamp(min=1e-9)

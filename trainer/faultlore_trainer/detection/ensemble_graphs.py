@@ -15,7 +15,6 @@ from onnx import numpy_helper
 from faultlore_edge.core.arrays import Floats
 from faultlore_trainer.detection.ensemble import Ensemble, Member
 from faultlore_trainer.detection.features import (
-    SCALAR_SUMMARIES,
     Motion,
     cycle_nodes,
     scalar_nodes,
@@ -35,14 +34,15 @@ def torch_nll(ensemble: Ensemble, inputs: Floats) -> Floats:
     return torch.column_stack(members).numpy()
 
 
-def _nll_nodes(g: GraphBuilder, inputs: str, ensembles: Sequence[Ensemble]) -> str:
-    """(sensors, steps, inputs) to (sensors, steps, members).
+def _nll_nodes(g: GraphBuilder, inputs: str, ensembles: Sequence[Ensemble]) -> tuple[str, str]:
+    """From (sensors, steps, inputs), each member's NLL and the part that is due to the level.
 
     onnxruntime's time goes by the number of small matrix products. With a code h, a decoder D and
     |x − Dh|² written as |x|² + h·(DᵀDh − 2Dᵀx), all of a sensor's members share each product.
     """
     first, sensors = ensembles[0], len(ensembles)
-    members, latent, width = first.encoder.shape
+    members, latent, _ = first.encoder.shape
+    width = len(first.centre)
     # Named and in their own shapes, so that `stored_ensemble` can read them back. What is
     # derived from them alone is computed once, when the model is loaded.
     named = zip(zip(*ensembles, strict=True), Ensemble._fields, strict=True)
@@ -55,8 +55,14 @@ def _nll_nodes(g: GraphBuilder, inputs: str, ensembles: Sequence[Ensemble]) -> s
         return g.op("Transpose", matrices, perm=[0, 2, 1])
 
     owner = np.repeat(np.eye(members), latent, axis=0)
-    encoders = transposed(rows(encoder, members * latent))
-    decoders = rows(g.op("Transpose", decoder, perm=[0, 2, 1, 3]), width)
+    # A last row of zeros keeps the level out of the code and out of the reconstruction.
+    encoders, decoders = (
+        g.op("Pad", matrices, [0, 0, 0, 0, 1, 0])
+        for matrices in (
+            transposed(rows(encoder, members * latent)),
+            rows(g.op("Transpose", decoder, perm=[0, 2, 1, 3]), width - 1),
+        )
+    )
     half_grams = g.op("Mul", g.op("MatMul", transposed(decoders), decoders), owner @ owner.T / 2)
 
     if len(first.motion):
@@ -67,14 +73,16 @@ def _nll_nodes(g: GraphBuilder, inputs: str, ensembles: Sequence[Ensemble]) -> s
     code = g.op("Clip", g.op("Add", g.op("MatMul", x, encoders), rows(bias)), -1.0, 1.0)
     pull = g.op("Sub", g.op("MatMul", code, half_grams), g.op("MatMul", x, decoders))
     explained = g.op("MatMul", g.op("Mul", code, pull), owner)
-    return g.op("Add", explained, g.op("MatMul", g.op("Mul", x, x), np.full((width, members), 0.5)))
+    squares = g.op("Mul", x, x)
+    nll = g.op("Add", explained, g.op("MatMul", squares, np.full((width, members), 0.5)))
+    return nll, g.op("MatMul", squares, np.eye(width, 1, 1 - width) / 2)
 
 
 def sensor_model(ensemble: Ensemble) -> bytes:
     """(steps, inputs) raw windows or frames to (steps, members) NLL."""
     g = GraphBuilder("ensemble")
     inputs = g.input("inputs", ["steps", input_width(ensemble)])
-    nll = _nll_nodes(g, g.op("Unsqueeze", inputs, [0]), [ensemble])
+    nll, _ = _nll_nodes(g, g.op("Unsqueeze", inputs, [0]), [ensemble])
     return g.finish({"nll": g.op("Squeeze", nll, [0])})
 
 
@@ -85,27 +93,35 @@ def stored_ensemble(model: bytes) -> Ensemble:
 
 
 def fused_model(groups: Sequence[Sequence[Ensemble]]) -> bytes:
-    """For each group, (sensors, steps, inputs) to E(NLL) and Var(NLL) as (sensors, steps, 2)."""
+    """For each group, (sensors, steps, inputs) to what `Autoencoders` gives, as (sensors, steps, 3)."""
     g, outputs = GraphBuilder("ensembles"), {}
     for number, group in enumerate(groups):
         inputs = g.input(f"inputs{number}", [len(group), "steps", input_width(group[0])])
-        nll = _nll_nodes(g, inputs, group)
+        nll, from_level = _nll_nodes(g, inputs, group)
         gaps = g.op("MatMul", nll, np.eye(MEMBERS) - 1 / MEMBERS)
         moments = [total(g, x, MEMBERS, 1 / MEMBERS) for x in (nll, g.op("Mul", gaps, gaps))]
-        outputs[f"moments{number}"] = g.op("Concat", *moments, axis=2)
+        outputs[f"moments{number}"] = g.op("Concat", *moments, from_level, axis=2)
     model = g.finish(outputs)
     probes = [np.stack([_probe(ensemble) for ensemble in group]) for group in groups]
     expected = [
-        np.stack([np.stack([x.mean(1), x.var(1)], 1) for x in map(torch_nll, group, inputs)])
-        for group, inputs in zip(groups, probes, strict=True)
+        np.stack(list(map(_torch_moments, *pair))) for pair in zip(groups, probes, strict=True)
     ]
     check_parity("the fused autoencoders", model, probes, expected)
     return model
 
 
+def _torch_moments(ensemble: Ensemble, inputs: Floats) -> Floats:
+    nll = torch_nll(ensemble, inputs)
+    level = Member(ensemble, 0).scaled(torch.tensor(inputs))[:, -1].numpy()
+    return np.column_stack([nll.mean(axis=1), nll.var(axis=1), level**2 / 2])
+
+
 def _probe(ensemble: Ensemble) -> Floats:
-    """Two inputs near the sensor's healthy level, for when its recordings are not at hand."""
+    """Two inputs near the sensor's healthy ones, for when its recordings are not at hand."""
     ripple = np.random.default_rng(0).standard_normal((2, input_width(ensemble)))
     if len(ensemble.motion):
-        return ensemble.centre[-SCALAR_SUMMARIES] + Motion(*ensemble.motion).usual * ripple
-    return ensemble.centre[:-1] + ensemble.centre[-1] + ripple / ensemble.gain.max(initial=1)
+        ripple *= Motion(*ensemble.motion).usual
+    else:
+        ripple = ripple / ensemble.gain.max(initial=1) + ensemble.centre[:-1]
+    probe: Floats = ensemble.centre[-1] + ripple
+    return probe

@@ -1,8 +1,8 @@
-"""What a sensor's autoencoder reconstructs: the shape of a window or cycle, and a few summaries.
+"""A sensor's features: the shape of a window or cycle, then its level, which always comes last.
 
-A scalar's shape is its changes from row to row, clipped, so that a single jump such as a change
-of operating mode or a glitch counts for little. Its summaries are its level, its slope and its
-roughness. A cycle's shape is the cycle less its mean, and its one summary is that mean.
+A scalar's shape is its changes from row to row, their sum and their roughness. Changes are
+clipped, so that a single jump such as a change of operating mode or a glitch counts for little.
+A cycle's shape is the cycle less its mean.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,6 @@ from faultlore_trainer.graphs import GraphBuilder
 
 MAX_CHANGE = 3.0
 """In usual changes."""
-SCALAR_SUMMARIES = 3
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ def scalar_features(windows: Tensor, motion: Tensor) -> Tensor:
     changes = ((windows.diff() - drift) / usual).clip(-MAX_CHANGE, MAX_CHANGE)
     level = (windows.sum(1) - windows.amax(1) - windows.amin(1)) / (windows.shape[1] - 2)
     roughness = (changes.square().mean(1) + stillness).log()
-    return torch.column_stack([changes, level, changes.sum(1), roughness])
+    return torch.column_stack([changes, changes.sum(1), roughness, level])
 
 
 def cycle_features(frames: Tensor) -> Tensor:
@@ -57,7 +56,7 @@ def scalar_nodes(g: GraphBuilder, windows: str, width: int, motion: str) -> str:
     level = g.op("Div", g.op("Sub", total(g, windows, width), extremes), width - 2.0)
     energy = total(g, g.op("Mul", changes, changes), width - 1, 1 / (width - 1))
     roughness = g.op("Log", g.op("Add", energy, stillness))
-    return g.op("Concat", changes, level, total(g, changes, width - 1), roughness, axis=2)
+    return g.op("Concat", changes, total(g, changes, width - 1), roughness, level, axis=2)
 
 
 def cycle_nodes(g: GraphBuilder, frames: str, width: int) -> str:

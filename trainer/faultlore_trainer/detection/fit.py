@@ -3,8 +3,6 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.relations import Relations
 from faultlore_edge.core.watched import Watched
@@ -30,8 +28,7 @@ def fit_detection(data: TrainingSet, options: TrainOptions, alarm: AlarmOptions)
     layout, record, window = data.layout, healthy_record(data), window_for(data)
     trainer = SensorTrainer(layout, record, window, options, alarm)
     fitted = trainer.fit(range(len(layout)))
-    slack = np.array([trainer.slack(sensor) for sensor in range(len(layout))])
-    relations = fit_relations(Watched(layout).levels(record), slack, trainer.newest, trainer.rate)
+    relations = fit_relations(Watched(layout).levels(record), trainer.tolerances, trainer.limits)
     settings = DetectionSettings(
         window=window,
         sensors=tuple(fitted[sensor].calibration for sensor in range(len(layout))),

@@ -1,7 +1,9 @@
 """Limits for smoothed evidence, from its values on held-out healthy time."""
 
+from dataclasses import dataclass
+
 import numpy as np
-from scipy import special
+from scipy import fft, special
 
 from faultlore_edge.core.arrays import Floats
 from faultlore_edge.core.smoothing import Average
@@ -11,47 +13,48 @@ HEADROOM = 1.2
 MIN_FREEDOM = 4.0
 
 
-def smoothed(values: Floats, newest: float) -> Floats:
-    """The gateway's moving average of one series, begun at the series' mean."""
-    return Average(newest, values.mean(keepdims=True)).follow(values[:, None])[:, 0]
-
-
 def independent_steps(series: Floats) -> float:
     """How many independent values would give as good a variance as this autocorrelated series."""
-    centred = series - series.mean()
-    if not centred.any():
-        return float(len(series))
-    power = np.abs(np.fft.rfft(centred, 2 * len(series))) ** 2
-    covariance = np.fft.irfft(power)[: len(series)]
+    power = np.abs(fft.rfft(series - series.mean(), 2 * fft.next_fast_len(len(series)))) ** 2
+    covariance = fft.irfft(power)[: len(series)]
     correlation = covariance[1 : np.argmax(covariance <= 0)] / covariance[0]
     return max(MIN_FREEDOM, len(series) / (1 + 2 * float(correlation @ correlation)))
 
 
-def normal_quantile(rate: float) -> float:
-    """The deviation that a normal value exceeds, on either side, at this rate."""
-    return -float(special.ndtri(rate / 2))
+@dataclass(frozen=True)
+class Limits:
+    rate: float
+    """The share of healthy time that may lie beyond any one limit."""
+    newest: float
+    """The weight of the newest step in the gateway's moving average of evidence."""
 
+    @property
+    def deviations(self) -> float:
+        """What a normal value exceeds, on either side, at this rate."""
+        return -float(special.ndtri(self.rate / 2))
 
-def reached(averages: Floats, rate: float) -> float:
-    return HEADROOM * float(np.quantile(averages, 1 - rate))
+    def smoothed(self, values: Floats) -> Floats:
+        """The gateway's moving average of each column, begun at the column's mean."""
+        return Average(self.newest, values.mean(axis=0)).follow(values)
 
+    def energy(self, energies: Floats) -> float:
+        """The limit for the moving average of non-negative values.
 
-def energy_limit(energies: Floats, newest: float, rate: float) -> float:
-    """What the moving average of non-negative `energies` exceeds at `rate`.
+        The average is taken as a scaled chi-square whose scale is itself an estimate, which makes
+        an F distribution. A record with heavier tails than that speaks for itself.
+        """
+        averages, mean = self.smoothed(energies[:, None])[:, 0], float(energies.mean())
+        if not (variance := averages.var()):
+            return HEADROOM * mean
+        freedom = max(1.0, 2 * mean**2 / variance)
+        in_record = max(MIN_FREEDOM, freedom) * independent_steps(averages)
+        modelled = mean * float(special.fdtri(freedom, in_record, 1 - self.rate))
+        return max(modelled, self._reached(averages))
 
-    The average is taken as a scaled chi-square whose scale is itself an estimate, which makes an
-    F distribution. A record with heavier tails than that speaks for itself.
-    """
-    averages, mean = smoothed(energies, newest), float(energies.mean())
-    if not (variance := averages.var()):
-        return HEADROOM * mean
-    freedom = max(1.0, 2 * mean**2 / variance)
-    in_record = max(MIN_FREEDOM, freedom) * independent_steps(averages)
-    return max(mean * float(special.fdtri(freedom, in_record, 1 - rate)), reached(averages, rate))
+    def offset(self, values: Floats, unseen: float) -> float:
+        """The limit for the size of signed values, with `unseen` variance still to come."""
+        modelled = self.deviations * float(np.sqrt(np.mean(values**2) + unseen))
+        return max(modelled, self._reached(np.abs(values)))
 
-
-def offset_limit(residuals: Floats, newest: float, rate: float, unseen: float) -> float:
-    """The same for the size of a signed average, with `unseen` variance still to come."""
-    averages = smoothed(residuals, newest)
-    modelled = normal_quantile(rate) * np.sqrt(np.mean(averages**2) + unseen)
-    return max(float(modelled), reached(np.abs(averages), rate))
+    def _reached(self, values: Floats) -> float:
+        return HEADROOM * float(np.quantile(values, 1 - self.rate))

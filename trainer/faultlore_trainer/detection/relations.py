@@ -7,8 +7,7 @@ import numpy as np
 
 from faultlore_edge.core.arrays import Bools, Floats
 from faultlore_edge.core.relations import Relations
-from faultlore_edge.core.smoothing import Average
-from faultlore_trainer.detection import limits
+from faultlore_trainer.detection.limits import Limits
 from faultlore_trainer.detection.record import (
     MEMBERS,
     MIN_STEPS,
@@ -18,8 +17,7 @@ from faultlore_trainer.detection.record import (
     rounding_variance,
     without_glitches,
 )
-from faultlore_trainer.detection.scaling import LEAST_SHIFT
-from faultlore_trainer.detection.wander import LEVEL_STRIDE, Blocks
+from faultlore_trainer.detection.wander import LEAST_SHIFT, LEVEL_STRIDE, Blocks
 
 RIDGES = np.geomspace(1e-5, 10, 13)
 MIN_PRESENCE = 0.5
@@ -46,9 +44,10 @@ class Column(NamedTuple):
     unseen: float
 
 
-def fit_relations(levels: Floats, slack: Floats, newest: float, rate: float) -> Relations:
-    """`levels` is (steps, sensors). A sensor may move by its `slack` whatever the record says."""
+def fit_relations(levels: Floats, tolerances: Floats, limits: Limits) -> Relations:
+    """`levels` is (steps, sensors). A sensor may move by its tolerance whatever the record says."""
     blocks = Blocks(len(levels), LEVEL_STRIDE)
+    slack = tolerances / limits.deviations
     columns = [_column(*sensor, blocks) for sensor in zip(levels.T, slack, strict=True)]
     centre, gain, deviations, bridged, jumps, floor, unseen = (
         np.array(part).T for part in zip(*columns, strict=True)
@@ -59,19 +58,17 @@ def fit_relations(levels: Floats, slack: Floats, newest: float, rate: float) -> 
     trends = np.column_stack([blocks.trend(column, modes) for column in bridged.T])
     # Unrelated sensors that both drift look related, until they part. So a sensor that shares
     # nothing but its trend with the others counts as noisy by all that it may yet wander.
-    noise = floor + unseen * _moves_alone(deviations - trends, floor, newest)
+    noise = floor + unseen * _moves_alone(deviations - trends, floor, limits)
     precision, residuals = _held_out(deviations, noise)
 
     wander = np.array([blocks.unseen_variance(column, modes) for column in residuals.T])
     unseen = np.maximum(wander, noise @ precision**2) + PLAY**2 * (1 + unseen) @ precision**2
     unseen += LEAST_SHIFT**2 * residuals.var(axis=0)
-    offsets, energies = np.empty(len(gain)), np.empty(len(gain))
-    for sensor, column in enumerate(residuals.T):
-        heard = column[~absent[:, sensor]]
-        offsets[sensor] = limits.offset_limit(heard, newest, rate, unseen[sensor])
-        allowance = limits.normal_quantile(rate) ** 2 * unseen[sensor]
-        energies[sensor] = limits.energy_limit(heard**2, newest, rate) + allowance
-    averages = Average(newest, np.zeros(len(gain))).follow(residuals)
+    averages = limits.smoothed(residuals)
+    offsets, energies = np.empty(len(gain)), limits.deviations**2 * unseen
+    for sensor, heard in enumerate(~absent.T):
+        offsets[sensor] = limits.offset(averages[heard, sensor], unseen[sensor])
+        energies[sensor] += limits.energy(residuals[heard, sensor] ** 2)
     slow = averages.T @ averages / len(averages) + np.diag(unseen)
     return Relations(centre, gain, precision, slow, offsets, energies)
 
@@ -93,11 +90,10 @@ def _column(levels: Floats, slack: float, blocks: Blocks) -> Column:
     return Column(values.mean(), gain, deviations, bridged, jumps, floor * gain**2, unseen)
 
 
-def _moves_alone(swings: Floats, floor: Floats, newest: float) -> Bools:
+def _moves_alone(swings: Floats, floor: Floats, limits: Limits) -> Bools:
     precision, residuals = _held_out(swings, floor)
     unexplained, whole = (
-        Average(newest, np.zeros(len(floor))).follow(series).var(axis=0)
-        for series in (residuals / precision.diagonal(), swings)
+        limits.smoothed(series).var(axis=0) for series in (residuals / precision.diagonal(), swings)
     )
     return np.asarray(unexplained > ALONE * whole)
 

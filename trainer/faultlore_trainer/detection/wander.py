@@ -25,6 +25,8 @@ error and the variance it hides; the rest stands for Student's t far out in the 
 FAINT, BOLD = 12.0, 100.0
 """A drift that is faint beside the noise may grow to FAINT times the variance that it has shown,
 and to BOLD times more for each unit of its ratio to the noise."""
+LEAST_SHIFT = 0.3
+"""However steady a level was, it may move by this share of the noise on it."""
 LEVEL_STRIDE = 4
 JUMP = 6.0
 TREND_DEGREE = 3
@@ -49,16 +51,21 @@ class Blocks:
 
     def unseen_variance(self, series: Floats, jumps: Bools) -> float:
         """What to add to a series' variance so that it holds for the time after the record."""
-        power = (_cosines(len(self._starts)) @ self._steady(series, jumps)) ** 2
+        # Taking out only the larger jumps of a to-and-fro would leave a staircase behind.
+        readings = [jumps, np.zeros_like(jumps)] if jumps.any() else [jumps]
+        return min(self._unseen(self._steady(series, taken_out)) for taken_out in readings)
+
+    def _unseen(self, means: Floats) -> float:
+        power = (_cosines(len(means)) @ means) ** 2
         if not power.any():
             return 0.0
-        slow = _slow_spectra(len(self._starts))
+        slow = _slow_spectra(len(means))
         noise = (power / (1 + slow[:, 1:])).mean(axis=1)
         misfit = len(power) * np.log(noise) + np.log1p(slow[:, 1:]).sum(axis=1)
         posterior = np.exp((misfit.min() - misfit) / 2)
         seen = slow[:, 1:].sum(axis=1)
         believed = np.minimum(ALLOWANCE * slow[:, 0], seen * (FAINT + BOLD * seen / self._steps))
-        unseen = noise * (ALLOWANCE + believed) / len(self._starts)
+        unseen = noise * (ALLOWANCE + believed) / len(means)
         return float(np.quantile(unseen, CAUTION, weights=posterior, method="inverted_cdf"))
 
     def trend(self, series: Floats, jumps: Bools) -> Floats:

@@ -1,0 +1,71 @@
+"""What each sensor's autoencoder gives on healthy time that it has not learned from."""
+
+import numpy as np
+
+from faultlore_edge.core.arrays import Floats
+from faultlore_edge.core.graph import Graph
+from faultlore_schemas.detection import SensorCalibration
+from faultlore_trainer.detection.limits import Limits
+from faultlore_trainer.detection.record import folds
+from faultlore_trainer.detection.scaling import Scaling
+
+BLOCK = 1024
+SHAPE_TAIL = 3.0
+"""Unseen variation of many features at once stays within this many times its mean."""
+LEAST_NLL, LEAST_LIMIT = 0.01, 1.5
+LEAST_DISAGREEMENT = 0.01
+"""Members are taken to differ by at least this share of the healthy NLL."""
+NEVER = 1e100
+
+
+def dense_calibration(
+    file: str, model: bytes, inputs: Floats, scaling: Scaling, limits: Limits, tolerance: float
+) -> SensorCalibration:
+    """Each step is judged by the one member that did not learn from it.
+
+    Every feature may be off by `tolerance`, in its own units, on top of what the record suggests.
+    """
+    nll = _member_nll(model, inputs)
+    held_out = nll[np.arange(len(nll)), folds(len(nll))]
+    level = np.concatenate([scaling.scaled(block)[:, -1] for block in _blocks(inputs)])
+    unseen, slack = scaling.unseen[:-1], tolerance * scaling.gain
+    allowance = max(SHAPE_TAIL * unseen.sum(), limits.deviations**2 * unseen.max())
+    shape_limit = limits.energy(held_out - level**2 / 2) + (allowance + slack[:-1] @ slack[:-1]) / 2
+    level_limit = limits.offset(level, scaling.unseen[-1]) + slack[-1]
+    healthy = max(held_out.mean(), scaling.least_nll, LEAST_NLL)
+    return _relative(file, healthy, nll, shape_limit, level_limit**2 / 2)
+
+
+def convolutional_calibration(
+    file: str, model: bytes, later_spectra: Floats, limits: Limits
+) -> SensorCalibration:
+    """A few late cycles say little about the next ones, so the NLL may also double."""
+    nll = _member_nll(model, later_spectra)
+    healthy = max(nll.mean(), LEAST_NLL)
+    return _relative(file, healthy, nll, limits.energy(nll.mean(axis=1)) + healthy, 0.0)
+
+
+def unwatched(file: str) -> SensorCalibration:
+    """For a sensor with too few healthy values to learn from: it always scores 1."""
+    return SensorCalibration(file=file, nll=NEVER, variance=NEVER, limit=NEVER, level_limit=NEVER)
+
+
+def _relative(
+    file: str, healthy: float, nll: Floats, shape_limit: float, level_limit: float
+) -> SensorCalibration:
+    return SensorCalibration(
+        file=file,
+        nll=healthy,
+        variance=max(nll.var(axis=1).mean(), (LEAST_DISAGREEMENT * healthy) ** 2),
+        limit=max(shape_limit / healthy, LEAST_LIMIT),
+        level_limit=max(level_limit / healthy, LEAST_NLL),
+    )
+
+
+def _blocks(inputs: Floats) -> list[Floats]:
+    return np.split(inputs, range(BLOCK, len(inputs), BLOCK))
+
+
+def _member_nll(model: bytes, inputs: Floats) -> Floats:
+    graph = Graph(model)
+    return np.concatenate([graph(block)[0] for block in _blocks(inputs)])
