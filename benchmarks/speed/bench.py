@@ -17,6 +17,7 @@ from faultlore_trainer.training import train
 from tests.support import Listener, Mosquitto
 
 RESULTS = "faultlore/plant/result"
+RUNTIME_IMPORTS = "import numpy, onnxruntime, paho.mqtt.client; from pydantic import BaseModel"
 # With its stock queue of 1,000 the broker would drop a backlog rather than hand it over.
 BROKER_CONFIG = "allow_anonymous true\nmax_queued_messages 0\nset_tcp_nodelay true"
 
@@ -24,7 +25,7 @@ BROKER_CONFIG = "allow_anonymous true\nmax_queued_messages 0\nset_tcp_nodelay tr
 class Bench:
     def __init__(self, folder: Path, broker: Mosquitto, scale: float) -> None:
         self.folder, self.broker, self._scale = folder, broker, scale
-        self._exports: dict[Simulated, Path] = {}
+        self.exports: dict[Simulated, Path] = {}
         self._numbers = count()
 
     def sized(self, full: int) -> int:
@@ -34,10 +35,10 @@ class Bench:
         return self.folder / f"{next(self._numbers)}-{name}"
 
     def export(self, plant: Simulated) -> Path:
-        if plant not in self._exports:
+        if plant not in self.exports:
             folder = self.new_path("plant")
-            self._exports[plant] = train(plant.write(folder), folder / "export").folder
-        return self._exports[plant]
+            self.exports[plant] = train(plant.write(folder), folder / "export").folder
+        return self.exports[plant]
 
     def wire(self, topic: str = RESULTS) -> Wire:
         return Wire(self.broker.port, topic)
@@ -91,8 +92,17 @@ def row_messages(plant: Simulated, first: int, count: int, asset: str = "plant")
     return [message(f"sensors/{asset}", row) for row in plant.rows(first, count)]
 
 
+def keep_up(wire: Wire, messages: list[bytes], per_result: int = 1, steps: int = 100) -> None:
+    """Send as fast as results come back."""
+    for start in range(0, len(messages), per_result * steps):
+        lot, before = messages[start : start + per_result * steps], wire.heard
+        wire.send(lot)
+        wire.wait_for(before + len(lot) // per_result)
+
+
 @contextmanager
 def new_bench(quick: bool) -> Iterator[Bench]:
     with tempfile.TemporaryDirectory() as scratch, Mosquitto(BROKER_CONFIG) as broker:
         os.environ["XDG_CONFIG_HOME"] = str(Path(scratch, "config"))
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the baselines that import onnxruntime
         yield Bench(Path(scratch), broker, 0.02 if quick else 1.0)

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.common import print_table, write_csv
 from benchmarks.gateway_rig import cpu_seconds, process_figure
-from benchmarks.speed.bench import Bench, new_bench, row_messages
+from benchmarks.speed.bench import RUNTIME_IMPORTS, Bench, keep_up, new_bench, row_messages
 from benchmarks.speed.plants import Simulated, times
 from benchmarks.speed.wire import Wire, message
 from faultlore_edge.core.steps import iso_times
@@ -21,12 +21,6 @@ from faultlore_edge.core.steps import iso_times
 Figures = Iterator[tuple[str, str]]
 USUAL, SMALL = Simulated(), Simulated(sensors=10)
 REPEATS = 5
-IMPORTS = """
-import numpy, onnxruntime, paho.mqtt.client
-from pydantic import BaseModel
-print(flush=True)
-input()
-"""
 
 
 def megabytes(pid: int, figure: str = "VmHWM") -> float:
@@ -116,9 +110,10 @@ def idle(bench: Bench) -> Figures:
 
 
 def imports_alone() -> tuple[float, float]:
-    began, env = time.perf_counter(), os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
+    began = time.perf_counter()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", IMPORTS], env=env, **pipes) as process:
+    script = f"{RUNTIME_IMPORTS}; print(flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
         process.stdout.readline()
         figures = time.perf_counter() - began, megabytes(process.pid)
         process.communicate(b"\n")
@@ -139,14 +134,6 @@ def command(bench: Bench, *arguments: object) -> subprocess.Popen:
     where = ["--broker", bench.broker.url, "--asset", "plant"]
     line = [sys.executable, "-m", "faultlore_edge", *map(str, arguments), *where]
     return subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
-
-def keep_up(wire: Wire, messages: list[bytes], per_result: int = 1, steps: int = 100) -> None:
-    """Send as fast as results come back."""
-    for start in range(0, len(messages), per_result * steps):
-        lot, before = messages[start : start + per_result * steps], wire.heard
-        wire.send(lot)
-        wire.wait_for(before + len(lot) // per_result)
 
 
 def peak_memory(bench: Bench) -> Figures:

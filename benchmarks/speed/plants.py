@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -57,6 +57,12 @@ class Simulated:
     def sheet(self) -> list[list[object]]:
         header = ["fault", *(f"attribute {number}" for number in range(self.attributes))]
         return [header, *([f"fault {i}", *row] for i, row in enumerate(self.flags.astype(int)))]
+
+    def wider_sheet(self) -> list[list[object]]:
+        """The sheet with one more fault and one more attribute."""
+        wider = replace(self, described=self.described + 1, attributes=self.attributes + 1).sheet()
+        known = [[*row, new[-1]] for row, new in zip(self.sheet(), wider, strict=False)]
+        return [*known, wider[-1]]
 
     def write(self, folder: Path, extra: str = "") -> Path:
         folder.mkdir(parents=True, exist_ok=True)

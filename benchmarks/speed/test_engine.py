@@ -112,25 +112,22 @@ class TestWaveforms:
 
 @pytest.mark.benchmark(group="a new fault and a new attribute")
 class TestTeaching:
-    WIDER = Simulated(described=16, attributes=21)
     BDMAFF = '[train]\nrecipe = "bdmaff"'
-
-    def sheet(self):
-        """The usual sheet with one more row and one more column."""
-        wider = self.WIDER.sheet()
-        return [
-            *([*row, new[-1]] for row, new in zip(USUAL.sheet(), wider, strict=False)),
-            wider[-1],
-        ]
 
     @pytest.mark.parametrize("extra", ["", BDMAFF], ids=["default", "bdmaff"])
     def test_on_the_gateway(self, benchmark, export_of, tmp_path, extra):
         export = export_of(USUAL, extra)
-        known, sheet = export.knowledge, read_sheet(write_csv(tmp_path / "s.csv", self.sheet()))
+        known, sheet = (
+            export.knowledge,
+            read_sheet(write_csv(tmp_path / "s.csv", USUAL.wider_sheet())),
+        )
         knowledge = benchmark(lambda: export.knowing(taught(known.sheet, sheet), known.memory, 1))
         assert knowledge.matcher.A.shape == (16, 21)
 
     def test_by_retraining_the_bdmaff_stage(self, benchmark, export_of, tmp_path):
-        base, plant = export_of(USUAL, self.BDMAFF), write_plant(tmp_path, sheet=self.sheet())
+        base, plant = (
+            export_of(USUAL, self.BDMAFF),
+            write_plant(tmp_path, sheet=USUAL.wider_sheet()),
+        )
         export = benchmark.pedantic(train_from, (base.folder, plant, tmp_path / "next"))
         assert export.knowledge.matcher.A.shape == (16, 21)
