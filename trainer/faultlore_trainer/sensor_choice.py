@@ -4,9 +4,9 @@ import numpy as np
 
 from faultlore_edge.core.arrays import Floats
 from faultlore_edge.core.layout import spans
+from faultlore_edge.core.signals import SHORTEST_WAVEFORM
 from faultlore_schemas.names import HEALTHY, name_key
-from faultlore_schemas.sensors import Sensor
-from faultlore_trainer.diagnosis.fit import sensor_transform
+from faultlore_schemas.sensors import Sensor, Transform
 from faultlore_trainer.progress import log
 from faultlore_trainer.recordings.plant_data import PlantData
 
@@ -46,3 +46,14 @@ def described(name: str, examples: list[Floats], convolutional: bool) -> Sensor:
     if convolutional and transform == "bands":
         transform = "spectrum"
     return Sensor(name=name, length=length, transform=transform)
+
+
+def sensor_transform(samples: Floats) -> Transform:
+    """Whether (cycles, length) samples repeat a shape, or are a waveform with no fixed phase."""
+    cycles, length = samples.shape
+    shapes = samples - samples.mean(axis=1, keepdims=True)
+    energy = np.mean(shapes**2)
+    # By chance alone, the mean of n unrelated shapes keeps 1/n of their energy.
+    repeated = np.mean(shapes.mean(axis=0) ** 2) > (0.3 + 0.7 / cycles) * energy
+    level_matters = samples.mean(axis=1).var() >= 0.25 * energy
+    return "raw" if length < SHORTEST_WAVEFORM or repeated or level_matters else "bands"

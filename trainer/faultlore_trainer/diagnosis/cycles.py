@@ -3,8 +3,8 @@
 import numpy as np
 
 from faultlore_edge.core.arrays import Floats
-from faultlore_edge.core.signals import BANDS, SHORTEST_WAVEFORM
-from faultlore_schemas.sensors import Sensor, Transform
+from faultlore_edge.core.signals import BANDS
+from faultlore_schemas.sensors import Sensor
 from faultlore_trainer.diagnosis.extractor import (
     MAX_COMPARED,
     Extractor,
@@ -27,17 +27,6 @@ COMPONENTS = 256
 """Shared evenly between the sensors."""
 LINEAR_RANGE = 3.0
 FILLING_RIDGE = 0.01
-
-
-def sensor_transform(samples: Floats) -> Transform:
-    """Whether (cycles, length) samples repeat a shape, or are a waveform with no fixed phase."""
-    cycles, length = samples.shape
-    shapes = samples - samples.mean(axis=1, keepdims=True)
-    energy = np.mean(shapes**2)
-    # By chance alone, the mean of n unrelated shapes keeps 1/n of their energy.
-    repeated = np.mean(shapes.mean(axis=0) ** 2) > (0.3 + 0.7 / cycles) * energy
-    level_matters = samples.mean(axis=1).var() >= 0.25 * energy
-    return "raw" if length < SHORTEST_WAVEFORM or repeated or level_matters else "bands"
 
 
 def cycle_extractor(data: TrainingSet, rng: np.random.Generator) -> Extractor:

@@ -10,15 +10,13 @@ from faultlore_edge.core.memory import Memory
 from faultlore_schemas.diagnosis import DiagnosisSettings, Validation
 from faultlore_schemas.names import HEALTHY
 from faultlore_trainer.diagnosis.baseline import spread_pieces
-from faultlore_trainer.diagnosis.cycles import cycle_extractor, sensor_transform
+from faultlore_trainer.diagnosis.cycles import cycle_extractor
 from faultlore_trainer.diagnosis.extractor import Extractor, run_features
 from faultlore_trainer.diagnosis.held_out import HeldOut
 from faultlore_trainer.diagnosis.series import series_extractor
 from faultlore_trainer.diagnosis.tuning import tuned
 from faultlore_trainer.diagnosis.validation import validate
 from faultlore_trainer.training_set import TrainingSet
-
-__all__ = ["FittedDiagnosis", "fit_diagnosis", "sensor_transform"]
 
 WARM_UP = 8
 HEALTHY_ROWS = 2000
