@@ -15,7 +15,8 @@ NOTES = {"note", "notes", "comment", "comments", "description", "remark", "remar
 """Columns for people, which are not attributes."""
 
 FLAGS = dict.fromkeys(("1", "yes", "y", "true"), YES) | dict.fromkeys(("0", "no", "n", "false"), NO)
-DONT_KNOW = {"", "?", "n/a", "#n/a"}
+DONT_KNOW = {"", "?", "n/a", "#n/a", "nan"}
+FORMULA_ERROR = re.compile(r"#(DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)")
 WORDS: dict[Behaviour, tuple[str, ...]] = {
     "rises": ("rises", "rise", "rising", "increases", "up", "high", "higher"),
     "falls": ("falls", "fall", "falling", "drops", "decreases", "down", "low", "lower"),
@@ -63,10 +64,12 @@ def _plain_number(cell: str) -> str:
 
 def _column(cells: Sequence[str]) -> list[str]:
     """An attribute's values, each in one spelling; "" where the expert does not know."""
-    cells = [_plain_number(_tidy(cell)) for cell in cells]
+    cells = [_plain_number(re.sub(r"(?<=\w)\.$", "", _tidy(cell))) for cell in cells]
     counts = Counter(cells)
     # The commonest spelling comes last and wins, whatever the order of the rows.
-    spelling = {name_key(cell): cell for cell in sorted(counts, key=lambda c: (counts[c], c))}
+    spelling = {
+        name_key(cell): cell for cell in sorted(counts, key=lambda c: (counts[c], c.isascii(), c))
+    }
     if spelling.keys() - DONT_KNOW <= FLAGS.keys():
         spelling = FLAGS
     return ["" if key in DONT_KNOW else spelling[key] for key in map(name_key, cells)]
@@ -76,6 +79,8 @@ def _description(row: dict[str, str], cells: dict[str, str]) -> Description:
     name = _tidy(row[FAULT])
     if not name:
         raise ValueError("the row has no name in the fault column")
+    if broken := next(filter(FORMULA_ERROR.fullmatch, (name, *cells.values())), None):
+        raise ValueError(f"a formula has failed with {broken}")
     if name_key(name) in (HEALTHY, UNKNOWN):
         raise ValueError(f"{name!r} is a reserved name, not a fault; rename or remove the row")
     # Left unset without their column, so that teaching such a sheet does not clear them.

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import re
+import unicodedata
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,12 +23,13 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 ENCODING_SAMPLE_BYTES = 1 << 22
 SEPARATORS = ",;\t|"
-SEPARATOR_SAMPLE_LINES = 40
+FEWEST_SAMPLE_LINES, MOST_SAMPLE_LINES, SAMPLE_CHARACTERS = 6, 100, 2000
 MAX_SMALL_TABLE_BYTES = 1 << 25
 """For fault sheets and labels, which are read whole."""
+TOTALS = ("total", "totals", "grand total", "sum")
 
-# What a spreadsheet would run as a formula, or we would skip as a comment.
-_NEEDS_GUARD = re.compile(r"'*([=+\-@]|#(\s|$))")
+# What a spreadsheet would run as a formula, or we would skip as no part of the table.
+_NEEDS_GUARD = re.compile(rf"(?i)'*([=+\-@]|#(\s|$)|```|({'|'.join(TOTALS)})$)")
 
 
 class Row(NamedTuple):
@@ -36,7 +38,7 @@ class Row(NamedTuple):
 
 
 def problem(path: Path, line: int, cause: str) -> FaultloreError:
-    return FaultloreError(f"{path}, line {line}: {cause}")
+    return FaultloreError(f"{path}, {'row' if is_workbook(path) else 'line'} {line}: {cause}")
 
 
 def listed(names: Collection[str], most: int = 6) -> str:
@@ -81,11 +83,14 @@ def open_text(path: Path, options: FileOptions) -> Iterator[TextIO]:
 
 def separator_of(text: TextIO) -> str:
     """What parts the cells of a file, which is left at its start."""
-    lines = [text.readline(1 << 20) for _ in range(SEPARATOR_SAMPLE_LINES)]
+    lines = [text.readline(1 << 20) for _ in range(MOST_SAMPLE_LINES)]
     text.seek(0)
     if stated := re.fullmatch(r'"?sep=([\t -~])"?\s*', lines[0], re.I):
         return stated[1]
-    sample = "".join(line for line in lines if line.strip() and not is_comment(line))
+    sample = ""
+    for count, line in enumerate(line for line in lines if line.strip() and not is_comment(line)):
+        if count < FEWEST_SAMPLE_LINES or len(sample) < SAMPLE_CHARACTERS:
+            sample += line.replace("\0", "")
     possible = [mark for mark in SEPARATORS if mark in sample]
     if len(possible) < 2:
         return "".join(possible) or ","
@@ -158,7 +163,9 @@ def read_small_table(
             lines = ("\n" if is_comment(line) else line for line in text)
             pages = [list(split_rows(path, lines, separator))]
     for page in pages:
-        rows = [Row(n, [*map(_unguarded, cells)]) for n, cells in page if not is_comment(cells[0])]
+        rows = [row for row in page if not _is_aside(row.cells[0])]
+        rows = rows[:-1] if rows and name_key(rows[-1].cells[0]) in TOTALS else rows
+        rows = [Row(line, [*map(_as_typed, cells)]) for line, cells in rows]
         for i, header in enumerate(rows):
             if set(needed) <= {name_key(cell) for cell in header.cells}:
                 check_distinct(path, header.line, header.cells)
@@ -184,7 +191,13 @@ def fitted(path: Path, width: int, row: Row) -> Row:
     return Row(row.line, (row.cells + [""] * width)[:width])
 
 
-def _unguarded(cell: str) -> str:
+def _is_aside(cell: str) -> bool:
+    return is_comment(cell) or cell.startswith("```")
+
+
+def _as_typed(cell: str) -> str:
+    """Without `write_rows`'s guard, the padding of exports, and macOS's split accents."""
+    cell = unicodedata.normalize("NFC", cell.strip("\0"))
     return cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell) else cell
 
 

@@ -26,7 +26,7 @@ class FileOptions(Strict):
     worksheet: str | None = Field(None, description="the worksheet that holds a recording")
     good_quality: tuple[int | str, ...] = ()
     """The quality codes that mean good."""
-    rename: dict[str, str] = {}
+    rename: dict[str, str] = Field(default_factory=dict)
     """A column or tag, to the name of its sensor."""
 
     @field_validator("timezone")

@@ -163,7 +163,7 @@ def test_quality_codes(tmp_path, caplog, good, bad, options):
 
 def test_codes_that_could_go_either_way_need_a_setting(tmp_path):
     rows = [(*sample, i % 2) for i, sample in enumerate(samples())]
-    with pytest.raises(FaultloreError, match="column 'quality'.*'0', '1'.*set good_quality"):
+    with pytest.raises(FaultloreError, match=r"column 'quality'.*'0', '1'.*set good_quality"):
         read(tmp_path, text([["time", "tag", "value", "quality"], *rows]))
 
 

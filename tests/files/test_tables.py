@@ -122,7 +122,8 @@ def test_same_as_the_clean_file(tmp_path, form, only):
     "form", ["blank lines", "remarks", "joined in another order", "rows twice"]
 )
 def test_chunks_do_not_matter(tmp_path, monkeypatch, form):
-    monkeypatch.setattr(text_tables, "CHUNK_CHARACTERS", 100)
+    monkeypatch.setattr(text_tables, "FIRST_CHUNK_CHARACTERS", 200)
+    monkeypatch.setattr(text_tables, "CHUNK_CHARACTERS", 60)
     assert_clean(read(tmp_path, SAME[form]))
 
 
@@ -184,6 +185,23 @@ def test_text_is_missing_counted_and_reported(tmp_path, caplog):
     assert "missing: 5 (2 × 'Bad', 1 × 'I/O Timeout'" in caplog.text
 
 
+@pytest.mark.parametrize("chunk", [100, 10**6])
+def test_one_stray_comma_does_not_turn_decimals_into_thousands(tmp_path, monkeypatch, chunk):
+    monkeypatch.setattr(text_tables, "FIRST_CHUNK_CHARACTERS", chunk)
+    rows = [(i, "1,5" if i == 20 else "50.123") for i in range(30)]
+    with pytest.raises(FaultloreError, match=r"line 22.*'1,5' does not fit"):
+        read(tmp_path, text([("time", "flow"), *rows], ";"))
+
+
+def test_text_after_many_plain_numbers_is_still_noticed(tmp_path, monkeypatch):
+    monkeypatch.setattr(text_tables, "FIRST_CHUNK_CHARACTERS", 50)
+    monkeypatch.setattr(text_tables, "CHUNK_CHARACTERS", 50)
+    rows = [(i, "Bad" if i == 70 else f"{i},5") for i in range(99)]
+    recording = read(tmp_path, text([("time", "flow"), *rows], ";"))
+    assert np.flatnonzero(recording.bad).tolist() == [70]
+    assert np.delete(recording.values, 70).tolist() == [i + 0.5 for i in range(99) if i != 70]
+
+
 def test_switches_are_numbers(tmp_path):
     recording = read(tmp_path, "time,pump,valve\n0,ON,true\n1,off,FALSE\n")
     assert recording.values.tolist() == [[1, 1], [0, 0]]
@@ -206,7 +224,9 @@ def test_a_table_without_times_keeps_its_order(tmp_path):
     np.testing.assert_array_equal(recording.values, VALUES)
 
 
-@pytest.mark.parametrize("name", ["T", "cycle time", "quality", "status", "value", "101"])
+@pytest.mark.parametrize(
+    "name", ["T", "TS", "TSS", "cycle time", "quality", "status", "value", "101"]
+)
 def test_a_sensor_may_have_a_name_that_suggests_otherwise(tmp_path, name):
     recording = read(tmp_path, wide(header=["time", "a", name, "b"]))
     np.testing.assert_array_equal(
@@ -214,9 +234,24 @@ def test_a_sensor_may_have_a_name_that_suggests_otherwise(tmp_path, name):
     )
 
 
+def test_a_machines_status_is_no_quality_code(tmp_path):
+    rows = [[*row, "OK" if i < 6 else "Fault"] for i, row in enumerate(ROWS)]
+    recording = read(tmp_path, text([[*HEADER, "status"], *rows]))
+    assert_clean(recording)
+    assert recording.unusable == ("status",)
+
+
+def test_measurements_without_a_name_are_not_lost(tmp_path):
+    assert read(tmp_path, wide(header=["time", "a", "b", ""]) + "\n").sensors == (
+        "a",
+        "b",
+        "column 4",
+    )
+
+
 def test_ignored_and_unknown_columns_are_not_even_parsed(tmp_path):
     content = text([[*HEADER, "Shift"], *([*row, '"1,000"'] for row in ROWS)])
-    assert_clean(read(tmp_path, content, ignore=["shift"]))
+    assert_clean(read(tmp_path, content, ignore=["shift", "time"]))
     assert_clean(read(tmp_path, content, only=SENSORS))
 
 
@@ -230,7 +265,7 @@ def test_an_absent_sensor_is_missing_and_none_at_all_is_an_error(tmp_path, caplo
     arranged = read(tmp_path, CLEAN, only=layout.names).arranged(layout)
     np.testing.assert_array_equal(arranged.values, np.c_[VALUES[:, 2], np.full(12, np.nan)])
     assert "has no 'level'" in caplog.text
-    with pytest.raises(FaultloreError, match="none of the sensors 'level'; it has .*'flow'"):
+    with pytest.raises(FaultloreError, match=r"none of the sensors 'level'; it has .*'flow'"):
         read(tmp_path, CLEAN, only=["level"])
 
 

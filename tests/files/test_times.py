@@ -5,7 +5,9 @@ import pytest
 
 from faultlore_schemas.errors import FaultloreError
 from tests.files.samples import (
+    ROWS,
     SENSORS,
+    TIMES,
     assert_clean,
     nanoseconds,
     read,
@@ -63,6 +65,16 @@ def test_date_and_time_of_day_in_two_columns(tmp_path):
     assert_clean(read(tmp_path, content))
 
 
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S", "epoch s"])
+def test_another_date_is_not_taken_for_the_time(tmp_path, form):
+    rows = [
+        [STAMPS[form](t), a, "2025-12-24 10:00", b]
+        for t, (_, a, b, _) in zip(TIMES, ROWS, strict=True)
+    ]
+    recording = read(tmp_path, text([["time", "a", "serviced", "b"], *rows]))
+    assert recording.times.tolist() == nanoseconds(TIMES)
+
+
 def test_of_a_local_and_a_utc_column_the_second_is_used(tmp_path):
     content = wide(
         header=["Local time", "Time (UTC)", *SENSORS],
@@ -89,7 +101,7 @@ def test_elapsed_times(tmp_path, head, options, seconds):
 def test_an_ambiguous_date_names_the_setting_that_settles_it(tmp_path):
     content = "time,flow\n03/04/2026 08:00,1\n03/04/2026 08:01,2\n"
     with pytest.raises(
-        FaultloreError, match="line 2, column 'time'.*'03/04/2026 08:00'.*date_order"
+        FaultloreError, match=r"line 2, column 'time'.*'03/04/2026 08:00'.*date_order"
     ):
         read(tmp_path, content)
     for order, month, day in (("day-first", 4, 3), ("month-first", 3, 4)):
@@ -115,6 +127,7 @@ def test_sampling_through_midnight_settles_the_date_order(tmp_path, form):
         (["2026-03-14 08:00 CST"], {}, "CST.*set timezone"),
         (["2026-03-29 02:30"], {"timezone": "Europe/Berlin"}, "skips that hour"),
         (["23:59:00", "00:01:00"], {}, "midnight without a date"),
+        (["40000.1", "40000.2"], {}, "seconds or a spreadsheet's day; set time_unit"),
         (["20000000000", "20000000001"], {}, "set time_unit"),
     ],
 )
@@ -150,7 +163,7 @@ def test_clock_change_in_a_long_table(tmp_path):
 
 
 def test_a_repeated_hour_without_a_zone_asks_for_one(tmp_path):
-    with pytest.raises(FaultloreError, match="line 14.*clock goes back.*set timezone"):
+    with pytest.raises(FaultloreError, match=r"line 14.*clock goes back.*set timezone"):
         read(tmp_path, text([["time", "a"], *local_night(AUTUMN)[1]]))
 
 

@@ -10,6 +10,7 @@ from faultlore_edge.core.arrays import Bools, Floats, Ints
 from faultlore_edge.core.health import levels_of
 from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.running import UNKNOWN, Rule
+from faultlore_edge.durations import duration
 from faultlore_schemas.sensors import Sensor
 from faultlore_trainer.detection.record import is_counter
 from faultlore_trainer.intake import usual_interval
@@ -155,14 +156,3 @@ def _modes(values: Floats) -> tuple[float, float] | None:
     if high - low <= MODE_GAP * (marks[-1] - marks[0]) or one_digit or not dwells:
         return None
     return float(np.median(values[~above])), float(np.median(values[above]))
-
-
-def duration(seconds: float) -> str:
-    """
-    >>> duration(0.5), duration(180), duration(36000)
-    ('0.5 s', '3 min', '10 h')
-    """
-    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{round(seconds / size, 1):g} {unit}"
-    return f"{seconds:.3g} s"

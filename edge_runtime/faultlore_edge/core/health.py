@@ -18,6 +18,8 @@ BAD = float("inf")
 STALE = -1e300
 """Two values that stand for a sample which its source calls bad, or stale."""
 FOREVER = 2**62
+OK, OUT_OF_RANGE = Status.OK.value, Status.OUT_OF_RANGE.value
+"""As plain ints: numpy widens a whole array to compare it with an enum."""
 
 
 class Rows(NamedTuple):
@@ -89,7 +91,7 @@ class Health:
         else:
             came = ~np.isnan(levels)
             filled, status = self._filled(levels, came, rows.numbers)
-            levels = np.where((status == Status.OK) | (status > Status.STUCK), filled, np.nan)
+            levels = np.where((status == OK) | (status == OUT_OF_RANGE), filled, np.nan)
             values = self._raw(values, levels)
         self._held = filled[-1].copy()
         running = self._running(levels, status, rows)
@@ -101,24 +103,28 @@ class Health:
         return steps if rows.is_step is None else steps[rows.is_step]
 
     def _filled(self, levels: Floats, came: Bools, numbers: Ints) -> tuple[Floats, Codes]:
-        """Each sensor's newest sample at each row, and its status."""
-        filled, heard = levels.copy(), np.repeat(numbers[:, None], levels.shape[1], axis=1)
-        if len(gappy := np.flatnonzero(~came.all(axis=0))):
-            order = np.arange(1, len(levels) + 1)[:, None]
-            source = np.maximum.accumulate(came[:, gappy] * order, axis=0)
-            fresh = source > 0
-            filled[:, gappy] = np.where(fresh, levels[source - 1, gappy], self._held[gappy])
-            heard[:, gappy] = np.where(fresh, numbers[source - 1], self._heard[gappy])
-        self._heard = heard[-1].copy()
-        age = numbers[:, None] - heard
-        in_gap = age.min(axis=1, keepdims=True) > self._settings.quiet_steps
-        status = np.zeros(levels.shape, np.uint8)
-        status[(filled < self._low) | (filled > self._high)] = Status.OUT_OF_RANGE
-        status[abs(filled) > LARGEST] = Status.BAD
-        status[(age > self.hold) | (in_gap & (self.hold != FOREVER)) | (filled == STALE)] = (
-            Status.STALE
-        )
-        status[np.isnan(filled) | (~came & (self._lengths > 1))] = Status.MISSING
+        """Each sensor's newest sample at each row, and its status. Work follows the holes."""
+        sensors, rows = np.divmod(np.flatnonzero(~came.T), len(levels))
+        # Holes are listed sensor by sensor, so a run of them reads from the row before its first.
+        begins = (rows == 0) | came[rows - 1, sensors]
+        source = rows[begins][begins.cumsum() - 1] - 1
+        held = np.where(source < 0, self._held[sensors], levels[source, sensors])
+        heard = np.where(source < 0, self._heard[sensors], numbers[source])
+        anything = np.maximum.accumulate(np.where(came.any(axis=1), numbers, self._heard.max()))
+        self._heard.fill(numbers[-1])
+        last = rows == len(levels) - 1
+        self._heard[sensors[last]] = heard[last]
+
+        filled, status = levels.copy(), np.zeros(levels.shape, np.uint8)
+        filled[rows, sensors] = held
+        if (wild := (filled < self._low) | (filled > self._high)).any():
+            kinds = [filled[wild] == STALE, abs(filled[wild]) > LARGEST]
+            status[wild] = np.select(kinds, [Status.STALE, Status.BAD], Status.OUT_OF_RANGE)
+        hold, in_gap = self.hold[sensors], numbers - anything > self._settings.quiet_steps
+        stale = (numbers[rows] - heard > hold) | (in_gap[rows] & (hold != FOREVER))
+        status[rows[stale], sensors[stale]] = Status.STALE.value
+        missing = np.isnan(held) | (self._lengths[sensors] > 1)
+        status[rows[missing], sensors[missing]] = Status.MISSING.value
         return filled, status
 
     def _raw(self, values: Floats, levels: Floats) -> Floats:
@@ -134,6 +140,6 @@ class Health:
         if self._machine:
             steps = slice(None) if rows.is_step is None else rows.is_step
             if len(numbers := rows.numbers[steps]):
-                trusted = np.where(status == Status.OK, levels, np.nan)
+                trusted = np.where(status == OK, levels, np.nan)
                 running[steps] = self._machine.update(trusted[steps], numbers)
         return running

@@ -97,7 +97,7 @@ def level(value: float, limits: SensorLimits) -> Iterator[str]:
     fitting = [
         (abs(value * scale + offset - (low + high) / 2), name, scale, offset)
         for name, (scale, offset) in UNITS.items()
-        if value and low - margin / 4 <= value * scale + offset <= high + margin / 4
+        if value and low - margin / 8 <= value * scale + offset <= high + margin / 8
     ]
     if fitting:
         _, name, scale, offset = min(fitting)

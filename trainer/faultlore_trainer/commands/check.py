@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from faultlore_edge.core.layout import Layout
+from faultlore_edge.durations import duration
 from faultlore_edge.sheets import sheet_warnings
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.names import HEALTHY, name_key, printable
-from faultlore_trainer.grades import GRADES, Finding, Kind, SensorGrade, duration, grade_sensors
+from faultlore_trainer.grades import GRADES, Finding, Kind, SensorGrade, grade_sensors
 from faultlore_trainer.preparing import Prepared, prepare_loaded
 from faultlore_trainer.recordings.plant_data import PlantData, load_plant
 

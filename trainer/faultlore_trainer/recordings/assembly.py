@@ -57,7 +57,7 @@ class Assembly:
                 )
             log.warning("%s: %s; the later row is used", self._path, clash)
         # A good value for the same time outranks a bad one.
-        rows, sensor = np.nonzero(self.bad)
+        rows, sensor = np.divmod(np.flatnonzero(self.bad), len(self._lengths))
         starts = np.cumsum([0, *self._lengths])
         self.bad[rows, sensor] = np.isnan(self.values[rows, starts[sensor]])
         arrays = self._times, self.values, self.bad

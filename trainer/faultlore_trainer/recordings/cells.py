@@ -45,6 +45,7 @@ class CellReader:
         self._stamps: list[pa.Array] = []
         self._places: list[Ints] = []
         self._time_unit = ""
+        self._with_text: set[int] = set()
         self.untimed: list[int] = []
         """The places of rows that hold numbers but no time."""
 
@@ -86,6 +87,11 @@ class CellReader:
             values, bad = self.numbers.read(column, batch.columns[column])
         except CellError as error:
             raise self.table.problem(batch.places[error.position], column, error) from error
+        if bad is not None:
+            self._with_text.add(column)
+            self.table.plain.pop(column, None)
+        elif self.roles.time and column not in self._with_text:
+            self.table.plain[column] = self.numbers.mark or "."
         return Cells(values, bad, self.codes(batch, column))
 
     def codes(self, batch: Batch, column: int) -> NDArray[np.uint32] | None:

@@ -18,9 +18,9 @@ ROWS_OF_A_BODY = 8
 
 TIME_NAME = re.compile(
     r"_?((utc|local|event|sample|source|unix|epoch|elapsed|log)[ _]?)?"
-    r"(time|(time|t)[ _]?stamp|date[ _/&]*time|date|time[ _]?string|epoch|elapsed|ts"
+    r"(time|(time|t)[ _]?stamp|date[ _/&]*time|date|time[ _]?string|epoch|elapsed|ts|seconds"
     r"|zeit|zeitstempel|datum|uhrzeit|temps|horodatage|fecha|hora|tijd)"
-    r"([ _]?(utc|gmt|local|epoch|unix))?([ _]?(h|min|s|sec|seconds|ms|us|ns))?( ?[(\[].*[)\]])?"
+    r"([ _]?(utc|gmt|local|epoch|unix))?([ _](h|min|s|sec|seconds|ms|us|ns))?( ?[(\[].*[)\]])?"
 )
 """Of a name's key. Not "cycle time" or "run time", which are measured like any sensor."""
 UNIT = re.compile(

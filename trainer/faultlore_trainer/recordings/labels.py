@@ -60,6 +60,8 @@ def read_labels(path: Path, options: FileOptions) -> list[Label]:
             if cell and _row_number(cell) is None and not STAMP.match(cell):
                 cause = "is neither a time stamp nor a plain row number"
                 raise problem(path, line, f"the {column}, {cell!r}, {cause}")
+        if STAMP.match(end) and not re.search(r"(?i):|\d[T _]\d{4}|[ap]m$", end):
+            end += " 23:59:59.999"  # a date alone includes its whole day
         if not (files := find_files(path.parent, name)):
             raise problem(path, line, f"no file {name!r} in {path.parent.resolve()}")
         fault = HEALTHY if name_key(fault) == HEALTHY else " ".join(fault.split())
@@ -134,6 +136,4 @@ def _rows_before(
     instant = instants[cell]
     if abs(instant) < DAY + 14 * HOUR < recording.times[0]:
         raise label.problem(f"{cell!r} needs a date")
-    if through and ":" not in cell and not re.search(r"\d[T ]\d{4}|[ap]m$", cell, re.I):
-        instant += DAY - 1  # a date alone includes its whole day
     return int(np.searchsorted(recording.times, instant, side="right" if through else "left"))

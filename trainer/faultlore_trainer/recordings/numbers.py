@@ -21,7 +21,8 @@ SWITCHES = TRUTHS | {"on": 1.0, "off": 0.0}
 """Only in a column without numbers: beside them, "Off" is a historian's excuse."""
 MARK_NAMES = {".": "point", ",": "comma"}
 MAX_TEXTS_COUNTED = 20
-UNIT_SAMPLE = 50
+STRAY_SHARE = 0.1
+UNIT_SAMPLE, FIRST_SURVEYED = 50, 100
 
 
 def _plain(mark: str) -> str:
@@ -60,8 +61,9 @@ class Numbers:
     """Reads the columns of one file, which share a decimal mark, and counts their text."""
 
     def __init__(self, mark: str | None, separator: str | None) -> None:
-        self._mark = mark
+        self.mark = mark
         self._separator = separator
+        self._has_read_points = False
         self._units: dict[int, str] = {}
         self.texts: defaultdict[int, Counter[str]] = defaultdict(Counter)
         """For each column, how often each text stood in place of a number."""
@@ -69,31 +71,39 @@ class Numbers:
     def survey(self, columns: Sequence[pa.Array]) -> None:
         """Let the cells that only one decimal mark can explain decide the mark."""
         texts = [column for column in columns if is_text(column)]
-        if self._mark or not any(holds(column, ",") for column in texts):
+        if self.mark or not texts:
             return
-        cells = pa.concat_arrays(texts)
-        if not matching(cells, r"[0-9],[0-9]").any():
-            return
+        points = any(holds(column, ".") for column in texts)
+        if any(holds(column, ",") for column in texts):
+            first = pa.concat_arrays([column[:FIRST_SURVEYED] for column in texts])
+            voted = self._voted(first) or self._voted(pa.concat_arrays(texts))
+            self.mark = None if voted == "," and self._has_read_points else voted
+        self._has_read_points |= points
+
+    def _voted(self, cells: pa.Array) -> str | None:
         bare = pc.replace_substring_regex(cells, r"^\s+|\s*([%°].?|\s[^\s\d]\S*)?\s*$", "")
-        point, comma = (matching(bare, WRITTEN[mark]) for mark in ".,")
-        votes = int((comma & ~point).sum() - (point & ~comma).sum())
+        fits = {mark: matching(bare, WRITTEN[mark]) for mark in ".,"}
+        either = {
+            mark: int(matching(bare, rf"^[+-]?[1-9]\d{{0,2}}\{mark}\d{{3}}$").sum())
+            for mark in ".,"
+        }
+        for mark, other in (".,", ",."):
+            votes = int(fits[mark].sum() - fits[other].sum())
+            # One stray 1,5 must not turn a file full of 50.123 into fifty thousands.
+            if votes > STRAY_SHARE * either[other]:
+                return mark
         # Semicolons are what a spreadsheet uses where the comma is taken.
-        if votes > 0 or (
-            not votes and self._separator == ";" and matching(bare, r"^\S*\d,\d").any()
-        ):
-            self._mark = ","
-        elif votes:
-            self._mark = "."
+        return "," if self._separator == ";" and either[","] and not either["."] else None
 
     def read(self, key: int, column: pa.Array) -> tuple[Floats, Bools | None]:
         """The values, and which cells held something else, if any did."""
         with suppress(pa.ArrowInvalid):
-            if not is_text(column) or self._mark != ",":
+            if not is_text(column) or self.mark != ",":
                 return self._finite(key, floats(column), None)
             if not holds(column, "."):
                 return self._finite(key, floats(pc.replace_substring(column, ",", ".")), None)
         column = pc.utf8_trim_whitespace(column)
-        plain = matching(column, PLAIN[self._mark or "."])
+        plain = matching(column, PLAIN[self.mark or "."])
         values, bad = np.empty(len(column)), np.zeros(len(column), dtype=bool)
         values[plain] = floats(pc.replace_substring(chosen(column, plain), ",", "."))
         if not plain.all():
@@ -130,10 +140,10 @@ class Numbers:
         return values[which], bad[which]
 
     def _number(self, text: str, which: Ints, code: int) -> float:
-        value = value_of(text, self._mark or ".")
+        value = value_of(text, self.mark or ".")
         if value is None:
-            cause = f"{text!r} does not fit the file's decimal {MARK_NAMES[self._mark or '.']}"
-        elif self._mark is None and "," in text:
+            cause = f"{text!r} does not fit the file's decimal {MARK_NAMES[self.mark or '.']}"
+        elif self.mark is None and "," in text:
             cause = f"the comma in {text!r} could mark decimals or thousands"
         else:
             return value

@@ -20,9 +20,9 @@ OPC_UA_NOT_GOOD = 0x40000000
 
 
 def is_good_code(text: str, options: FileOptions) -> bool:
-    """Whether `text` says "good" in a way that a measurement hardly would."""
+    """Whether `text` says "good" in a way that a measurement or a machine's "OK" would not."""
     code = _code(text)
-    return code == "192" or bool(GOOD_WORD.fullmatch(code)) or code in _stated(options)
+    return code == "192" or code.startswith("good") or code in _stated(options)
 
 
 def _code(text: str) -> str:

@@ -89,7 +89,7 @@ def _read(
     if first is None:
         raise FaultloreError(f"{table.path}: has no rows of data")
     with blaming(table.path, pa.ArrowException):
-        roles = Columns(table, first, options).roles(selection.ignored, selection.known)
+        roles = Columns(table, first, options).roles(selection.known)
         cells, batches = CellReader(table, roles, options), chain([first], table.batches)
         if roles.tags or roles.own_times:
             return read_long(cells, selection, batches)

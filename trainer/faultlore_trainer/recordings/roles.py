@@ -64,14 +64,14 @@ class Columns:
         self._batch = batch
         self._samples: dict[int, list[str]] = {}
 
-    def roles(self, ignore: Collection[str], known: Collection[str]) -> Roles:
-        """`ignore` and `known` hold keys of names; a known name is always a sensor."""
+    def roles(self, known: Collection[str]) -> Roles:
+        """`known` holds the keys of names that are sure to be sensors."""
         stated = self._stated("time_column")
-        free = [i for i, key in enumerate(self._keys) if key not in ignore and key not in known]
+        free = [i for i, key in enumerate(self._keys) if key not in known]
         stamped = [i for i in free if self._mostly(i, STAMP) or self._is_temporal(i)]
         time = self._time(stated, stamped, free)
         spent = {*time, *stamped, *(i for i in free if self._is_bookkeeping(i))}
-        rest = [i for i, key in enumerate(self._keys) if i not in spent and key not in ignore]
+        rest = [i for i in range(len(self._keys)) if i not in spent]
         roles = self._long(time, [i for i in rest if i in free]) or Roles(time, rest)
         roles.quality = self._quality(roles, [i for i in rest if i in free])
         roles.values = [i for i in roles.values if i not in roles.quality.values()]
@@ -99,7 +99,9 @@ class Columns:
     def _is_bookkeeping(self, i: int) -> bool:
         key = self._keys[i]
         influx = "_time" in self._keys and key in INFLUX_BOOKKEEPING
-        return influx or bool(TIME_NAME.fullmatch(key) or INDEX_NAME.fullmatch(key))
+        other_time = TIME_NAME.fullmatch(key) and (self._rises(i) or not self._mostly(i, NUMBER))
+        index = INDEX_NAME.fullmatch(key) and (key or all(map(str.isdigit, self._sample(i))))
+        return influx or bool(other_time or index)
 
     def _stated(self, key: str) -> list[int]:
         """The column that a setting names. Other files of the plant may do without it."""
@@ -115,10 +117,12 @@ class Columns:
         ):
             return dates + clocks
         named = [i for i in free if TIME_NAME.fullmatch(self._keys[i]) and self._sample(i)]
-        if stated or stamped:
-            counted = [i for i in named if self._mostly(i, NUMBER)]
-            return stated or [max(full or counted or stamped, key=self._time_merit)]
         counted = [i for i in named if self._keys[i] != "ts" or self._rises(i)]
+        if stated or stamped:
+            counted = [i for i in counted if self._mostly(i, NUMBER)]
+            # A date of the last service, say, does not outrank a column of seconds.
+            lively = [i for i in full if not counted or i in named or self._varies(i)]
+            return stated or [max(lively or counted or stamped, key=self._time_merit)]
         found = counted or [i for i in free if self._is_unnamed_time(i)]
         if not found and self._options.time_column:
             wanted, names = self._options.time_column, listed(self._table.names)
@@ -129,6 +133,9 @@ class Columns:
         key, sample = self._keys[i], self._sample(i)
         zoned = "utc" in key or any(re.search(r":.*(Z|[+-]\d)", text) for text in sample[:1])
         return bool(TIME_NAME.fullmatch(key)), zoned, len(set(sample)), key
+
+    def _varies(self, i: int) -> bool:
+        return len(set(self._sample(i))) > len(self._sample(i)) / 2
 
     def _numbers(self, i: int) -> list[float]:
         plain = (text for text in self._sample(i) if re.fullmatch(r"\d+([.,]\d+)?(e\+?\d+)?", text))
@@ -200,6 +207,8 @@ class Columns:
         times = stamped or [i for i in free if TIME_NAME.fullmatch(self._keys[i])]
         widths = set(np.diff(times).tolist())
         if len(widths) != 1 or times[0] != 0 or (width := widths.pop()) == 1:
+            return {}
+        if not all(re.search("^$|time|date|zeit", self._keys[i]) for i in times):
             return {}
         owners = {i: i - i % width for i in roles.values}
         regular = len(times) * width - width + 1 < len(self._keys) <= len(times) * width + 1

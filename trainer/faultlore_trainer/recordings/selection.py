@@ -17,7 +17,7 @@ class Selection:
     ) -> None:
         self._renamed = {name_key(old): new for old, new in options.rename.items()}
         self._only = only
-        self.ignored = {name_key(name) for name in ignore}
+        self._ignored = {name_key(name) for name in ignore}
         self.known = {name_key(name) for name in only or ()} | set(self._renamed)
         """The keys of names that are sure to be sensors."""
 
@@ -26,7 +26,7 @@ class Selection:
         names = [self._renamed.get(name_key(name), " ".join(name.split())) for name in found]
         keys = [name_key(name) for name in names]
         if self._only is None:
-            unwanted = [self.ignored & {name_key(a), b} for a, b in zip(found, keys, strict=True)]
+            unwanted = [self._ignored & {name_key(a), b} for a, b in zip(found, keys, strict=True)]
             return [
                 None if no or not name else name for name, no in zip(names, unwanted, strict=True)
             ]

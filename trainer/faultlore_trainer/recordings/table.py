@@ -1,7 +1,7 @@
 """What every kind of file becomes before its columns are given a meaning."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
@@ -34,6 +34,9 @@ class Table:
     place: str = "line"
     """What `Batch.places` counts."""
     separator: str | None = None
+    plain: dict[int, str] = field(default_factory=dict)
+    """The columns that have held only plain numbers so far, to their decimal mark. The reader
+    keeps this up, so that a source of text can hand over numbers, which takes half the time."""
 
     def problem(self, place: int, column: int, cause: object) -> FaultloreError:
         name = repr(self.names[column]) if self.names[column] else column + 1

@@ -1,8 +1,9 @@
 """CSV files and workbooks as tables of text."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from io import StringIO
 from pathlib import Path
 from typing import TextIO
@@ -29,7 +30,7 @@ from faultlore_trainer.recordings.arrow import strings
 from faultlore_trainer.recordings.header import ANNOTATIONS, TIME_NAME, find_header
 from faultlore_trainer.recordings.table import Batch, Table
 
-CHUNK_CHARACTERS = 1 << 23
+FIRST_CHUNK_CHARACTERS, CHUNK_CHARACTERS = 1 << 20, 1 << 22
 MAX_LINES_IN_A_CELL = 1000
 MAX_UNIT_ROWS = 3
 
@@ -43,8 +44,9 @@ def open_csv(path: Path, options: FileOptions, known: Collection[str]) -> Iterat
         above = header.line + sum(name.count("\n") for name in header.cells)
         for _ in range(above):
             text.readline()
-        batches = _csv_batches(text, Body(path, header), separator, above)
-        yield Table(path, header.cells, batches, separator=separator)
+        plain: dict[int, str] = {}
+        batches = _csv_batches(text, Body(path, header), separator, above, plain)
+        yield Table(path, header.cells, batches, separator=separator, plain=plain)
 
 
 def workbook_table(path: Path, options: FileOptions, known: Collection[str]) -> Table:
@@ -113,19 +115,22 @@ class Body:
         return [positions.get(name_key(name)) for name in self.names]
 
 
-def _csv_batches(text: TextIO, body: Body, separator: str, before: int) -> Iterator[Batch]:
+def _csv_batches(
+    text: TextIO, body: Body, separator: str, before: int, plain: Mapping[int, str]
+) -> Iterator[Batch]:
     """Arrow splits each chunk that is one plain row a line; `Body` fits the others."""
     anchor = re.compile(rf'{re.escape(body.anchor)}[" ]*({re.escape(separator)}|\n)')
-    while chunk := _whole_rows(text):
+    size = FIRST_CHUNK_CHARACTERS
+    while chunk := _whole_rows(text, size):
         count = chunk.count("\n")
         batch = None
         if body.current == body.names and not anchor.search(chunk) and not _loose(chunk, separator):
-            with suppress(pa.ArrowInvalid):
-                columns = _split_plain(chunk, len(body.names), separator)
+            split = partial(_split, chunk.encode(), len(body.names), separator)
+            if columns := (plain and split(plain)) or split({}):
                 batch = Batch(columns, before + 1 + np.arange(len(columns[0])))
         if batch is None or len(batch) != count:
             batch = body.batch(split_rows(body.path, StringIO(chunk), separator, before))
-        before += count
+        before, size = before + count, CHUNK_CHARACTERS
         yield batch
 
 
@@ -135,8 +140,8 @@ def _loose(chunk: str, separator: str) -> bool:
     return commented or ('"' in chunk and (f'{separator} "' in chunk or chunk.count('"') % 2 == 1))
 
 
-def _whole_rows(text: TextIO) -> str:
-    parts = [text.read(CHUNK_CHARACTERS), text.readline()]
+def _whole_rows(text: TextIO, size: int) -> str:
+    parts = [text.read(size), text.readline()]
     quotes = sum(part.count('"') for part in parts if '"' in part)
     while quotes % 2 and len(parts) < MAX_LINES_IN_A_CELL:
         parts.append(text.readline())
@@ -145,18 +150,24 @@ def _whole_rows(text: TextIO) -> str:
     return chunk if not chunk or chunk.endswith("\n") else f"{chunk}\n"
 
 
-def _split_plain(chunk: str, width: int, separator: str) -> list[pa.Array]:
-    names = [str(i) for i in range(width)]
-    encoded = chunk.encode()
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(encoded),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=len(encoded), use_threads=False),
-        pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-        pyarrow.csv.ConvertOptions(
-            check_utf8=False,
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-        ),
-    )
+def _split(chunk: bytes, width: int, separator: str, plain: Mapping[int, str]) -> list[pa.Array]:
+    """No columns if a row has another width, or a `plain` column holds anything but numbers."""
+    types = {str(i): pa.float64() if i in plain else pa.string() for i in range(width)}
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(chunk),
+            pyarrow.csv.ReadOptions(
+                column_names=[*types], block_size=len(chunk), use_threads=False
+            ),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=types,
+                null_values=[""],
+                strings_can_be_null=True,
+                decimal_point=next(iter(plain.values()), "."),
+            ),
+        )
+    except pa.ArrowInvalid:
+        return []
     return [pa.concat_arrays(c.chunks) if c.num_chunks > 1 else c.chunk(0) for c in table.columns]

@@ -192,6 +192,9 @@ def _unit_of(numbers: Floats, name: str) -> TimeUnit:
         if re.search(rf"(^|[\W_])({words})\W*$", name.casefold()):
             return unit
     if _spreadsheet_days(numbers):
+        if np.array_equal(numbers, numbers.round(3)):
+            advice = setting("time_unit", '"s" or "excel"')
+            raise CellError(0, f"{numbers[0]} could be seconds or a spreadsheet's day; {advice}")
         return "excel"
     if size >= EARLIEST_EPOCH:
         advice = setting("time_unit", '"s", "ms", "us" or "ns"')

@@ -65,7 +65,8 @@ def npz_table(path: Path) -> Table:
         arrays = {name.strip(): array for name, array in archive.items() if np.ndim(array)}
     _check_shapes(path, arrays)
     columns = [_column(array) for array in arrays.values()]
-    return Table(path, list(arrays), _numbered([columns]), place="cycle")
+    names = ["time (s)" if name_key(name) == "time" else name for name in arrays]
+    return Table(path, names, _numbered([columns]), place="cycle")
 
 
 def _check_shapes(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:

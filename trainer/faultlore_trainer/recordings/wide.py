@@ -1,5 +1,6 @@
 """Tables with a column for each sensor."""
 
+import mmap
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
@@ -21,8 +22,6 @@ from faultlore_trainer.recordings.selection import Selection
 from faultlore_trainer.recordings.table import Batch
 
 MAX_SHARE_OF_ODD_CYCLES = 0.2
-BLOCK_VALUES = 1 << 22
-"""A block this large goes back to the operating system when it is freed."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ class WideReader:
         for column in self._columns:
             self._lengths.setdefault(column, 1)
         return Block(
-            np.vstack([cells.values.T for cells in read]),
+            _stacked([cells.values.T.reshape(-1, len(batch)) for cells in read]),
             {i: cells.bad for i, cells in enumerate(read) if cells.bad is not None},
             {i: cells.codes for i, cells in enumerate(read) if cells.codes is not None},
         )
@@ -137,10 +136,16 @@ class WideReader:
                 assembly.bad[target[block.bad[i] & (first | repeat)], positions[i]] = True
 
 
+def _stacked(parts: Sequence[Floats]) -> Floats:
+    """In pages of its own, which unlike the heap's go back to the system as soon as it is freed."""
+    pages = mmap.mmap(-1, sum(part.nbytes for part in parts), access=mmap.ACCESS_COPY)
+    return np.concatenate(parts, out=np.frombuffer(pages).reshape(-1, parts[0].shape[1]))
+
+
 def sensor_columns(cells: CellReader, selection: Selection) -> tuple[list[int], list[str]]:
     """The columns to read, and their sensors."""
     table, roles = cells.table, cells.roles
-    found = [table.names[i] for i in roles.values]
+    found = [table.names[i] or f"column {i + 1}" for i in roles.values]
     # `flow.Value` beside `flow.Quality` is the sensor `flow`.
     bare = [
         re.sub(r"(?i)(?<=\w)[\W_]+value$", "", name) if i in roles.quality else name
