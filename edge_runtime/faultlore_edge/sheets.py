@@ -8,13 +8,12 @@ from pathlib import Path
 from faultlore_edge.tables import Row, listed, problem, read_small_table, write_rows
 from faultlore_schemas.files import FileOptions
 from faultlore_schemas.names import HEALTHY, UNKNOWN, name_key
-from faultlore_schemas.sheet import NO, YES, Behaviour, Description, FaultSheet, Sign
+from faultlore_schemas.sheet import FLAGS, NO, YES, Behaviour, Description, FaultSheet, Sign
 
 FAULT, SIGNS, RETIRED = "fault", "signs", "retired"
 NOTES = {"note", "notes", "comment", "comments", "description", "remark", "remarks"}
 """Columns for people, which are not attributes."""
 
-FLAGS = dict.fromkeys(("1", "yes", "y", "true"), YES) | dict.fromkeys(("0", "no", "n", "false"), NO)
 DONT_KNOW = {"", "?", "n/a", "#n/a", "nan"}
 FORMULA_ERROR = re.compile(r"#(DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)")
 WORDS: dict[Behaviour, tuple[str, ...]] = {

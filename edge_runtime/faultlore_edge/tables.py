@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from io import TextIOWrapper
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TextIO
 
@@ -17,7 +16,7 @@ import chardet
 
 from faultlore_schemas.errors import FaultloreError, blaming
 from faultlore_schemas.files import FileOptions, setting
-from faultlore_schemas.names import name_key, printable
+from faultlore_schemas.names import name_key, printable, some_of
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -42,13 +41,12 @@ def problem(path: Path, line: int, cause: str) -> FaultloreError:
 
 
 def listed(names: Collection[str], most: int = 6) -> str:
-    """The first few names, for a message.
+    """The first few names in quotes, for a message.
 
     >>> listed(["a", "b", "c"], most=2)
     "'a', 'b' and 1 more"
     """
-    shown = ", ".join(repr(name[:60]) for name in islice(names, most))
-    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
+    return some_of([repr(name[:60]) for name in names], most)
 
 
 def is_workbook(path: Path) -> bool:

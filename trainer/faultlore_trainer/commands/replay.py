@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from faultlore_edge.broker import BrokerOptions, add_broker_arguments
-from faultlore_edge.packing import Sealed
+from faultlore_edge.export import Sealed
 from faultlore_schemas.errors import FaultloreError, blaming
 from faultlore_schemas.names import check_asset_name
 from faultlore_trainer.progress import log
