@@ -25,11 +25,10 @@ from benchmarks.gateway_rig import (
     trained_rig,
     variant,
 )
-from faultlore_edge.export import Export
+from faultlore_edge.export import Export, Sealed
 from faultlore_edge.learning.database import Database
 from faultlore_edge.learning.learner import Learner
 from faultlore_edge.learning.logbook import Logbook
-from faultlore_edge.packing import Sealed
 from faultlore_schemas.commands import Confirm, Journal, ReadHistory, Undo, View
 from faultlore_schemas.errors import FaultloreError
 from faultlore_trainer.demo.plant import ASSET, SEEN

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from faultlore_edge.broker import BrokerOptions, Link
 from faultlore_edge.core.steps import iso_times
-from faultlore_edge.packing import Sealed, zipped
+from faultlore_edge.export import Sealed
+from faultlore_edge.packing import zipped
 from faultlore_edge.remote import Remote, in_chunks
 from faultlore_schemas.commands import Deploy, Reply, Teach
 from faultlore_schemas.lessons import RowEdit, SheetEdit

@@ -5,7 +5,7 @@ import io
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,12 @@ def check_size(size: int, source: object) -> None:
         raise FaultloreError(f"{source}: over the {MAX_EXPORT_BYTES >> 20} MiB limit for an export")
 
 
+def pack_arrays(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    content = io.BytesIO()
+    np.savez(content, allow_pickle=False, **arrays)
+    return content.getvalue()
+
+
 def read_arrays(content: bytes, source: object) -> dict[str, NDArray[Any]]:
     with blaming(source, ValueError, EOFError, zipfile.BadZipFile):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -55,6 +61,27 @@ def parse_manifest(content: bytes, source: object) -> Manifest:
         if version != FORMAT_VERSION:
             raise ValueError(f"format version {version}, but this release reads {FORMAT_VERSION}")
         return Manifest.model_validate(fields)
+
+
+class Sealed(NamedTuple):
+    """An export's manifest, which vouches for its other files."""
+
+    id: str
+    manifest: Manifest
+    content: bytes
+
+    @classmethod
+    def parse(cls, content: bytes, source: object) -> Self:
+        return cls(export_id(content), parse_manifest(content, source), content)
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / MANIFEST_FILE
+        if not path.is_file():
+            raise FaultloreError(f"{folder}: not an export; there is no {MANIFEST_FILE} in it")
+        with blaming(path):
+            check_size(path.stat().st_size, path)
+            return cls.parse(path.read_bytes(), path)
 
 
 def read_files(folder: Path, manifest: Manifest) -> dict[str, bytes]:
@@ -77,17 +104,11 @@ class Export(Model):
     @classmethod
     def open(cls, folder: Path | str) -> Self:
         folder = Path(folder)
-        path = folder / MANIFEST_FILE
-        if not path.is_file():
-            raise FaultloreError(f"{folder}: not an export; there is no {MANIFEST_FILE} in it")
-        with blaming(path):
-            check_size(path.stat().st_size, path)
-            content = path.read_bytes()
-        manifest = parse_manifest(content, path)
+        identity, manifest, _ = Sealed.read(folder)
         files = read_files(folder, manifest)
         try:
             memory = Memory.from_arrays(read_arrays(files[MEMORY_FILE], MEMORY_FILE))
-            export = cls(export_id(content), manifest, files, memory)
+            export = cls(identity, manifest, files, memory)
             export._self_test(read_arrays(files[SELF_TEST_FILE], SELF_TEST_FILE))
         except KeyError as error:
             raise FaultloreError(f"{folder}: the export lacks {error}") from error

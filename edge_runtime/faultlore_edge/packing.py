@@ -5,35 +5,13 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, Self
 
-from faultlore_edge.export import check_size, export_id, parse_manifest, read_files
+from faultlore_edge.export import Sealed, check_size, read_files
 from faultlore_edge.storage import write_durably
-from faultlore_schemas.errors import FaultloreError, blaming
-from faultlore_schemas.manifest import MANIFEST_FILE, Manifest
+from faultlore_schemas.errors import blaming
+from faultlore_schemas.manifest import MANIFEST_FILE
 
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError)
-
-
-class Sealed(NamedTuple):
-    """An export's manifest, which vouches for its other files."""
-
-    id: str
-    manifest: Manifest
-    content: bytes
-
-    @classmethod
-    def parse(cls, content: bytes, source: object) -> Self:
-        return cls(export_id(content), parse_manifest(content, source), content)
-
-    @classmethod
-    def read(cls, folder: Path) -> Self:
-        path = folder / MANIFEST_FILE
-        if not path.is_file():
-            raise FaultloreError(f"{folder}: not an export; there is no {MANIFEST_FILE} in it")
-        with blaming(path):
-            check_size(path.stat().st_size, path)
-            return cls.parse(path.read_bytes(), path)
 
 
 def zipped(folder: Path, sealed: Sealed) -> bytes:

@@ -3,6 +3,7 @@
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from faultlore_schemas.base import Strict
+from faultlore_schemas.names import some_of
 
 LISTED = 10
 """Names in one line of a summary."""
@@ -67,7 +68,7 @@ class Validation(Strict):
         if self.seen_accuracy is not None:
             lines.append(f"Seen faults: {self.seen_accuracy:.0%} named rightly on held-out time.")
             if self.recorded_once:
-                once = listed(self.recorded_once)
+                once = some_of(self.recorded_once, LISTED)
                 lines.append(f"Recorded only once, so a recurrence may do worse: {once}.")
         if self.unseen_accuracy is not None:
             lines.append(
@@ -82,12 +83,7 @@ class Validation(Strict):
             )
         if self.confused:
             pairs = tuple(f"{first} / {second}" for first, second in self.confused)
-            lines.append(f"Cannot be told apart: {listed(pairs)}.")
+            lines.append(f"Cannot be told apart: {some_of(pairs, LISTED)}.")
         if self.unlearned:
-            lines.append(f"Attributes not learned: {listed(self.unlearned)}.")
+            lines.append(f"Attributes not learned: {some_of(self.unlearned, LISTED)}.")
         return lines
-
-
-def listed(names: tuple[str, ...]) -> str:
-    more = f" and {len(names) - LISTED} more" if len(names) > LISTED else ""
-    return ", ".join(names[:LISTED]) + more

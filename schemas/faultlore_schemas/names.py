@@ -1,6 +1,8 @@
 """How the names of assets, sensors, faults and attributes are compared and shown."""
 
 import unicodedata
+from collections.abc import Collection
+from itertools import islice
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -25,6 +27,16 @@ def printable(text: str) -> str:
     'flow\\x1b[2J'
     """
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def some_of(items: Collection[object], most: int = 5) -> str:
+    """The first few, for a message.
+
+    >>> some_of(range(7))
+    '0, 1, 2, 3, 4 and 2 more'
+    """
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(str, islice(items, most))) + more
 
 
 def check_asset_name(name: str) -> str:

@@ -6,6 +6,7 @@ from faultlore_schemas.base import Strict
 from faultlore_schemas.names import name_key
 
 YES, NO = "1", "0"
+FLAGS = dict.fromkeys(("1", "yes", "y", "true"), YES) | dict.fromkeys(("0", "no", "n", "false"), NO)
 
 Behaviour = Literal["rises", "falls", "noisy", "sticks"]
 

@@ -11,8 +11,7 @@ import pytest
 
 from benchmarks import chaos
 from benchmarks.gateway_rig import deploy, describing, remote, variant
-from faultlore_edge.export import digest, export_id
-from faultlore_edge.packing import Sealed
+from faultlore_edge.export import Sealed, digest, export_id
 from faultlore_edge.remote import in_chunks
 from faultlore_schemas.commands import Confirm, Deploy, Rollback
 from faultlore_schemas.errors import FaultloreError

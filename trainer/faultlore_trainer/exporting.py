@@ -1,19 +1,16 @@
 """Writing an export: whole, checked, and never over somebody's other files."""
 
-import io
 import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from faultlore_edge.core.arrays import Floats
 from faultlore_edge.core.memory import Memory
 from faultlore_edge.core.model import Model
-from faultlore_edge.export import Export, digest, parse_manifest
+from faultlore_edge.export import Export, digest, pack_arrays, parse_manifest
 from faultlore_schemas.errors import FaultloreError, blaming
 from faultlore_schemas.manifest import MANIFEST_FILE, MEMORY_FILE, SELF_TEST_FILE, Manifest
 
@@ -34,12 +31,6 @@ def check_destination(out: Path) -> None:
             )
 
 
-def packed(arrays: Mapping[str, NDArray[Any]]) -> bytes:
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
-    return buffer.getvalue()
-
-
 def write_export(
     out: Path, manifest: Manifest, files: Mapping[str, bytes], memory: Memory, example: Floats
 ) -> Export:
@@ -49,8 +40,8 @@ def write_export(
     names = {"columns": np.array(matcher.columns, dtype=str)}
     files = {
         **files,
-        MEMORY_FILE: packed({**memory.to_arrays(), "W": matcher.W, "A": matcher.A, **names}),
-        SELF_TEST_FILE: packed({"values": example, **model.probe(example)}),
+        MEMORY_FILE: pack_arrays({**memory.to_arrays(), "W": matcher.W, "A": matcher.A, **names}),
+        SELF_TEST_FILE: pack_arrays({"values": example, **model.probe(example)}),
     }
     hashes = {name: digest(files[name]) for name in sorted(files)}
     manifest = manifest.model_copy(update={"files": hashes})

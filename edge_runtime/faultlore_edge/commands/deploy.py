@@ -5,7 +5,8 @@ import logging
 from pathlib import Path
 
 from faultlore_edge.broker import BrokerOptions, add_broker_arguments
-from faultlore_edge.packing import Sealed, zipped
+from faultlore_edge.export import Sealed
+from faultlore_edge.packing import zipped
 from faultlore_edge.remote import Remote, in_chunks, show
 from faultlore_schemas.commands import Deploy
 from faultlore_schemas.errors import FaultloreError

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import get_args
 
 from faultlore_edge.core.engine import DEFAULT_TOP
-from faultlore_edge.export import Export
+from faultlore_edge.export import Export, Sealed
 from faultlore_edge.gateway.state import StateFolder
 from faultlore_edge.learning.keyring import Keyring
 from faultlore_edge.learning.logbook import Exports, Logbook, Stamp
-from faultlore_edge.packing import Sealed
 from faultlore_schemas.commands import Grant, Permission
 from faultlore_schemas.errors import FaultloreError, blaming
 from faultlore_schemas.gateway import AssetEntry, GatewayConfig

@@ -14,9 +14,9 @@ from faultlore_edge.gateway.station import Station
 from faultlore_edge.gateway.steward import Steward
 from faultlore_edge.gateway.watchdog import Watchdog
 from faultlore_edge.gateway.worker import Worker
-from faultlore_edge.learning.wording import some_of
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.feeds import FeedRule
+from faultlore_schemas.names import some_of
 from faultlore_schemas.status import Status
 
 TICK_SECONDS = 0.25

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from faultlore_edge.export import Export, read_files
-from faultlore_edge.packing import Sealed, write_folder
+from faultlore_edge.export import Export, Sealed, read_files
+from faultlore_edge.packing import write_folder
 from faultlore_edge.storage import move_durably
 from faultlore_schemas.errors import FaultloreError, blaming
 

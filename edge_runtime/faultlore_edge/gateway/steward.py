@@ -20,10 +20,10 @@ from faultlore_edge.learning.learner import Learner
 from faultlore_edge.learning.logbook import Exports, Logbook, Receipt, Stamp
 from faultlore_edge.learning.samples import shared_sensors
 from faultlore_edge.learning.teaching import sheet_digest
-from faultlore_edge.learning.wording import some_of
 from faultlore_edge.packing import unzip
 from faultlore_schemas import commands
 from faultlore_schemas.errors import FaultloreError, blaming
+from faultlore_schemas.names import some_of
 
 ARCHIVE_HISTORIES = 4
 """The archive on disk may be this many times the size of the history in memory."""

@@ -20,10 +20,11 @@ from faultlore_edge.learning.logbook import Logbook, Receipt, Stamp
 from faultlore_edge.learning.replay import Learned, episode_features
 from faultlore_edge.learning.samples import Grid, Samples
 from faultlore_edge.learning.teaching import difference, sheet_digest
-from faultlore_edge.learning.wording import counted, edit_summary, some_of
+from faultlore_edge.learning.wording import counted, edit_summary
 from faultlore_schemas.commands import Confirm, Teach
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.lessons import Confirmation, Lesson, SheetEdit
+from faultlore_schemas.names import some_of
 
 SLACK = 3
 """Steps by which a stretch may fall short of what was asked for, without a warning."""

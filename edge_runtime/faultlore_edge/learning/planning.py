@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from faultlore_edge.learning.checks import check_edit
 from faultlore_edge.learning.teaching import by_key, difference, edited, rows_by_key, taught
-from faultlore_edge.learning.wording import some_of
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.lessons import RowEdit, SheetEdit
-from faultlore_schemas.names import name_key
+from faultlore_schemas.names import name_key, some_of
 from faultlore_schemas.sheet import FaultSheet
 
 

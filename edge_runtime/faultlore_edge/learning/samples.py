@@ -1,6 +1,5 @@
 """Raw steps at rest, and their passage from one export's layout and grid to another's."""
 
-import io
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.model import Model
 from faultlore_edge.core.steps import Status, Steps
-from faultlore_edge.export import read_arrays
+from faultlore_edge.export import pack_arrays, read_arrays
 from faultlore_schemas.base import Strict
 from faultlore_schemas.errors import FaultloreError, blaming
 from faultlore_schemas.sensors import Sensor
@@ -22,10 +21,8 @@ GRID_TOLERANCE = 0.1
 
 def pack(words: Strict, arrays: Mapping[str, NDArray[Any]]) -> bytes:
     """An .npz file whose array `words` holds the bytes of a JSON text."""
-    content = io.BytesIO()
     text = np.frombuffer(words.model_dump_json(exclude_defaults=True).encode(), np.uint8)
-    np.savez(content, allow_pickle=False, words=text, **arrays)
-    return content.getvalue()
+    return pack_arrays({"words": text, **arrays})
 
 
 class Grid(Strict):

@@ -4,23 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from faultlore_edge.learning.teaching import edited, rows_by_key
 from faultlore_schemas.lessons import RowEdit, SheetEdit
-from faultlore_schemas.names import name_key
+from faultlore_schemas.names import name_key, some_of
 from faultlore_schemas.sheet import NO, YES, Description, FaultSheet, Sign
-
-NAMED = 5
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def some_of(items: Sequence[object]) -> str:
-    """
-    >>> some_of(range(7))
-    '0, 1, 2, 3, 4 and 2 more'
-    """
-    more = f" and {len(items) - NAMED} more" if len(items) > NAMED else ""
-    return ", ".join(map(str, items[:NAMED])) + more
 
 
 def edit_lines(sheet: FaultSheet, edit: SheetEdit) -> Iterator[str]:

@@ -11,14 +11,13 @@ from faultlore_edge.core.bdmaff import OneHot
 from faultlore_edge.core.descriptions import Descriptions
 from faultlore_edge.core.imagination import Imagination, column_matches
 from faultlore_edge.core.memory import Memory
-from faultlore_edge.export import read_arrays
+from faultlore_edge.export import pack_arrays, read_arrays
 from faultlore_schemas.bdmaff import GENERATOR_FILE, HEAD_START_FILE, NETWORKS_FILE, BdmaffSettings
 from faultlore_schemas.plant import TrainOptions
 from faultlore_schemas.sheet import FaultSheet
 from faultlore_trainer.bdmaff.generative import Curriculum, GenerativeModel
 from faultlore_trainer.bdmaff.networks import AttributeLoss
 from faultlore_trainer.bdmaff.prototypes import head_start_for, new_prototypes
-from faultlore_trainer.exporting import packed
 
 REPLAYED_SAMPLES = 256
 
@@ -144,5 +143,5 @@ class Stage:
         return {
             GENERATOR_FILE: generator,
             HEAD_START_FILE: self._coding.stored(head_start),
-            NETWORKS_FILE: packed(self._model.arrays()),
+            NETWORKS_FILE: pack_arrays(self._model.arrays()),
         }
