@@ -61,18 +61,23 @@ def choose_command(arguments: Sequence[str]) -> str:
     return str(parser.parse_args(arguments[:1]).command)
 
 
-def dispatch(arguments: Sequence[str]) -> int:
+def parse(arguments: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
     name = choose_command(arguments)
     own = f"faultlore_edge.commands.{name}"
+    command = import_module(own) if find_spec(own) else trainer_command(name)
+    parser = argparse.ArgumentParser(prog=f"faultlore {name}", description=COMMANDS[name])
+    command.add_arguments(parser)
+    return command, parser.parse_args(arguments[1:])
+
+
+def dispatch(arguments: Sequence[str]) -> int:
     try:
-        command = import_module(own) if find_spec(own) else trainer_command(name)
-        parser = argparse.ArgumentParser(prog=f"faultlore {name}", description=COMMANDS[name])
-        command.add_arguments(parser)
-        return command.run(parser.parse_args(arguments[1:])) or 0
+        command, options = parse(arguments)
+        return command.run(options) or 0
     except ModuleNotFoundError as error:
         extra = EXTRA_OF_MODULE.get(str(error.name), "train")
         raise FaultloreError(
-            f"`{name}` needs {error.name}, from the {extra} extra. "
+            f"`{arguments[0]}` needs {error.name}, from the {extra} extra. "
             f'In a faultlore checkout, run: pip install ".[{extra}]"'
         ) from error
 

@@ -53,7 +53,11 @@ def row_messages(recording: Recording) -> Iterator[tuple[str | None, list[bytes]
 
 
 class Replay:
-    def __init__(self, broker: BrokerOptions, asset: str) -> None:
+    def __init__(
+        self, broker: BrokerOptions, asset: str, on_answer: Callable[[bytes], None] | None = None
+    ) -> None:
+        """`on_answer` is given each result that the gateway publishes meanwhile."""
+        self._on_answer = on_answer
         self._topics = topics = Topics(asset)
         self._link = Link(broker, [topics.status, topics.result], self._receive)
         self._unanswered: deque[str | None] = deque()
@@ -127,6 +131,8 @@ class Replay:
         except (ValueError, KeyError, TypeError):
             return
         self._heard_at = time.monotonic()
+        if self._on_answer:
+            self._on_answer(payload)
         if stamp in self._unanswered:
             self._pacing = self._answered = True
             while self._unanswered.popleft() != stamp:

@@ -1,6 +1,7 @@
 """`faultlore replay`."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from faultlore_edge.broker import BrokerOptions, add_broker_arguments
@@ -24,7 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "(default: as fast as the gateway answers)",
     )
     add("--export", type=Path, help="read the file as `score` does with this export")
+    add("--results", action="store_true", help="print the gateway's results, one a line")
     add_broker_arguments(parser)
+
+
+def show(result: bytes) -> None:
+    sys.stdout.buffer.write(result + b"\n")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -39,6 +45,7 @@ def run(args: argparse.Namespace) -> None:
         recording = read_recording(args.file, manifest.reading, only=names)
     else:
         recording = read_recording(args.file)
-    answered = Replay(broker, args.asset).play(recording, args.speed)
+    replay = Replay(broker, args.asset, show if args.results else None)
+    answered = replay.play(recording, args.speed)
     note = "" if answered else f"; no gateway answered for {args.asset}"
     log.info("published %d rows of %d sensors%s", len(recording), len(recording.sensors), note)
