@@ -33,12 +33,14 @@ from faultlore_schemas.names import check_asset_name, printable
 from faultlore_schemas.status import Status
 from faultlore_schemas.topics import Topics
 
-RESEND_SECONDS = 2.0
+FIRST_RESEND_SECONDS, LAST_RESEND_SECONDS = 2.0, 15.0
+"""The wait doubles and stays so, or on a slow link the copies would crowd out the new chunks."""
 ABSENT_SECONDS = 5.0
 """How long to wait for a gateway that is not known to be online."""
 PATIENCE_SECONDS = 30.0
 """How long a gateway that is there may be silent: enough for it, or the broker, to restart."""
 ATTEMPTS = 10
+PROGRESS_SECONDS = 5.0
 
 log = logging.getLogger("faultlore")
 
@@ -80,7 +82,9 @@ class Remote:
         self._signer = signer or Signer()
         self._ticket, self._awaited = "", ""
         self._reply: Reply | None = None
-        self._heard_at = 0.0
+        self._heard_at, self._resend_after = 0.0, FIRST_RESEND_SECONDS
+        self._sent_at: float | None = None
+        """None while the awaited command has yet to be sent, or sent again."""
         self._link = Link(broker, [self._topics.reply, self._topics.status], self._receive)
 
     @classmethod
@@ -115,8 +119,7 @@ class Remote:
                 return reply.model_copy(update={"data": data})
             with blaming(f"{self.asset}: its reply", KeyError):
                 wanted = [chunks[digest] for digest in Wanted.model_validate_json(data).chunks]
-            for chunk in wanted:
-                self._exchange(Put(chunk=base64.b64encode(chunk).decode()))
+            self._upload(wanted)
         raise FaultloreError(f"{self.asset}: the gateway keeps losing the chunks sent to it")
 
     def listen(self, seconds: float) -> None:
@@ -124,6 +127,14 @@ class Remote:
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             self._link.poll(min(left, 1.0))
+
+    def _upload(self, chunks: list[bytes]) -> None:
+        due = time.monotonic() + PROGRESS_SECONDS
+        for sent, chunk in enumerate(chunks, 1):
+            self._exchange(Put(chunk=base64.b64encode(chunk).decode()))
+            if time.monotonic() > due:
+                due = time.monotonic() + PROGRESS_SECONDS
+                log.info("%s: %d%% sent", self.asset, 100 * sent / len(chunks))
 
     def _exchange(self, action: Action, identity: str | None = None) -> Reply:
         self._awaited = identity or secrets.token_hex(16)
@@ -142,15 +153,20 @@ class Remote:
         ).model_dump_json()
         key, signature = self._signer.public_key, self._signer.sign(command)
         payload = Signed(command=command, key=key, signature=signature).model_dump_json()
-        self._reply, self._heard_at, sent_at = None, time.monotonic(), None
+        self._reply, self._heard_at, self._sent_at = None, time.monotonic(), None
         while self._reply is None:
             now = time.monotonic()
             if now - self._heard_at > self._patience():
                 raise FaultloreError(self._why_silent(action))
-            if sent_at is None or now - max(sent_at, self._heard_at) > RESEND_SECONDS:
-                # At QoS 0, since paho would send an oversized QoS 1 message again for ever.
-                sent_at = now if self._link.publish(self._topics.command, payload) else None
+            if self._sent_at and now - max(self._sent_at, self._heard_at) > self._resend_after:
+                self._sent_at = None
+                self._resend_after = min(2 * self._resend_after, LAST_RESEND_SECONDS)
+            # At QoS 0, since paho would send an oversized QoS 1 message again for ever.
+            if not self._sent_at and self._link.publish(self._topics.command, payload):
+                self._sent_at = now
             self._link.poll(0.1)
+            if not self._link.ready:
+                self.status = None
         return self._reply
 
     def _patience(self) -> float:
@@ -173,7 +189,10 @@ class Remote:
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
         with suppress(ValidationError):  # not the gateway's, so not ours to report
             if topic == self._topics.status:
+                was_online = self.status and self.status.online
                 self.status = Status.model_validate_json(payload)
+                if self.status.online and not was_online and (self._ticket or not retained):
+                    self._sent_at = None  # it is back, and has missed what was sent meanwhile
             elif topic == self._topics.reply and not retained:
                 reply = Reply.model_validate_json(payload)
                 if reply.outcome == "working":

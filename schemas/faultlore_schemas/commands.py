@@ -93,6 +93,8 @@ class Undo(Strict):
     do: Literal["undo"] = "undo"
     lesson: LessonNumber | None = None
     """None for the newest."""
+    force: bool = False
+    """Whether to take back a confirmation that the serving export was trained on."""
 
 
 class Put(Strict):

@@ -1,14 +1,42 @@
 import json
 import shutil
+import socket
+import time
+from contextlib import contextmanager, suppress
+from threading import Thread
 
 import pytest
 
+from faultlore_edge.broker import BrokerOptions
 from faultlore_edge.core.results import to_json
 from faultlore_edge.export import Export
 from faultlore_trainer.demo.rig import Run, write_recording
 from faultlore_trainer.scoring import knowing_sheet, read_for, score_recording
 
 needs_mosquitto = pytest.mark.skipif(not shutil.which("mosquitto"), reason="needs mosquitto")
+
+
+@contextmanager
+def slow_link(url, bytes_per_second):
+    """The URL of a relay to a broker on loopback, for one client."""
+
+    def pump(source, sink):
+        with suppress(OSError):
+            while data := source.recv(2**16):
+                time.sleep(len(data) / bytes_per_second)
+                sink.sendall(data)
+
+    def relay():
+        with door.accept()[0] as client:
+            Thread(target=pump, args=(broker, client), daemon=True).start()
+            pump(client, broker)
+
+    with (
+        socket.create_server(("127.0.0.1", 0)) as door,
+        socket.create_connection(BrokerOptions(url).address) as broker,
+    ):
+        Thread(target=relay, daemon=True).start()
+        yield f"mqtt://127.0.0.1:{door.getsockname()[1]}"
 
 
 def part(run, start, stop=None):

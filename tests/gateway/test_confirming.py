@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.gateway_rig import payloads, publish, remote
+from benchmarks.gateway_rig import payloads, publish, remote, variant
 from benchmarks.lesson_log import episode
+from faultlore_edge.commands.confirm import parse_time
 from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.steps import Status, Steps, iso_times
 from faultlore_edge.export import Export
@@ -49,14 +50,36 @@ def test_an_unseen_fault_becomes_seen_and_a_stretch_counts_once(site):
     assert (best["fault"], best["seen"]) == ("pipe leak", True)
 
 
+def test_a_wrong_label_is_corrected_after_the_history_has_gone(site):
+    run = simulate(200, fault="pipe leak")
+    site.feed(run)
+    confirm(site, "worn bearing", run, 100, 199)
+    site.restart()
+    site.command("undo")
+    assert "pipe leak (100 steps)" in confirm(site, "pipe leak", run, 100, 199).message
+
+
+def test_times_without_a_zone_are_in_the_plants(idle_site, tmp_path):
+    reading = {"timezone": "Europe/Berlin"}
+    idle_site.export = variant(idle_site.export, tmp_path / "demo-rig", reading=reading)
+    site = idle_site.start()
+    site.feed(simulate(200))
+    done = site.command("confirm", "healthy", "--from=2026-03-02 09:01", "--to=2026-03-02T08:02Z")
+    assert "08:01:00Z to 2026-03-02T08:02:00Z was healthy (61 steps)" in done.stdout
+    with pytest.raises(FaultloreError, match="clock change"):
+        parse_time("2026-10-25 02:30", "Europe/Berlin")
+    assert round((parse_time("now", "UTC") - parse_time("2 hours ago", "UTC")) / 6e10) == 120
+
+
 def test_a_confirmed_false_alarm_is_not_raised_again(site):
-    """The pump now runs faster than it ever did in training."""
-    run = simulate(600, load=1.3)
+    """What looks like a leak is a new branch of the pipe, and it stays open."""
+    run = simulate_schedule(
+        800, [Injection("pipe leak", 0, 800), Injection("worn bearing", 600, 800)]
+    )
     assert site.feed(part(run, 0, 400))[-1]["alarm"]
     confirm(site, "healthy", run, 0, 399)
-    assert not site.feed(part(run, 400))[-1]["alarm"]
-    faulty = simulate(200, fault="worn bearing", load=1.3, start_ns=int(run.times[-1]) + 10**9)
-    assert site.feed(faulty)[-1]["alarm"]
+    assert not any(result["alarm"] for result in site.feed(part(run, 400, 600))[100:])
+    assert site.feed(part(run, 600))[-1]["alarm"]
 
 
 def test_a_stretch_that_cannot_be_learned_says_why(site):
@@ -65,7 +88,9 @@ def test_a_stretch_that_cannot_be_learned_says_why(site):
     long_ago = "--from", "2001-01-01", "--to", "2001-01-02"
     assert iso_times(run.times)[-1] in site.refusal("confirm", "healthy", *long_ago)
     assert "is after" in site.refusal("confirm", "healthy", *between(run, 9, 1))
-    assert "not a time" in site.refusal("confirm", "healthy", "--from", "noon", "--to", "now")
+    assert "'noon' is neither ISO 8601" in site.refusal(
+        "confirm", "healthy", "--from", "noon", "--to", "now"
+    )
     with pytest.raises(FaultloreError, match="cannot name a fault"):
         confirm(site, "unknown", run, 0, 99)
     assert site.look().knowledge == 0
@@ -106,10 +131,26 @@ def test_the_whole_loop_learns_each_lesson_once(site, rig_plant, faultlore, tmp_
     assert "bubbles" in retrained.knowledge.memory.seen
     assert "1 lesson replayed, 3 already" in site.command("deploy", retrained.folder).stdout
     assert "trained into export" in site.refusal("undo", 2)
+    assert "teach the correction" in site.refusal("undo", 1, "--force")
 
     added = train_from(site.export, folder / "plant.toml", tmp_path / "added")
     assert "bubbles" in added.knowledge.memory.seen and added.manifest.lessons == pulled.ids
     assert "4 lessons replayed, 0 already" in site.command("rollback").stdout
+
+
+def test_a_wrong_label_that_was_trained_in_can_be_kept_out_of_the_next_training(site, tmp_path):
+    run = simulate(200, fault="pipe leak")
+    site.feed(run)
+    confirm(site, "worn bearing", run, 100, 199)
+    site.command("pull", "--out", folder := tmp_path / "pulled")
+    site.command("deploy", train_from(site.export, folder / "plant.toml", tmp_path / "next").folder)
+    assert "--force" in site.refusal("undo")
+    assert "acts until you pull again" in site.command("undo", "--force").stderr
+    confirm(site, "pipe leak", run, 100, 199)
+    site.command("pull", "--out", folder)
+    assert [each.fault for each in read_pulled(folder).episodes()] == ["pipe leak"]
+    site.command("deploy", site.export)
+    assert "has been taken back" in site.command("rollback").stderr
 
 
 def test_pull_never_overwrites_your_edits_or_another_gateways_lessons(site, tmp_path):

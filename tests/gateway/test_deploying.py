@@ -1,9 +1,12 @@
+import base64
 import io
 import json
+import random
 import resource
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from unittest.mock import Mock, patch
 
 import numpy as np
 import onnx
@@ -13,10 +16,10 @@ from benchmarks import chaos
 from benchmarks.gateway_rig import deploy, describing, remote, variant
 from faultlore_edge.export import Sealed, digest, export_id
 from faultlore_edge.remote import in_chunks
-from faultlore_schemas.commands import Confirm, Deploy, Rollback
+from faultlore_schemas.commands import CHUNK_BYTES, Confirm, Deploy, Rollback
 from faultlore_schemas.errors import FaultloreError
 from faultlore_trainer.demo.rig import simulate
-from tests.gateway.support import needs_mosquitto, part, scored, without
+from tests.gateway.support import needs_mosquitto, part, scored, slow_link, without
 
 
 def shelved(site):
@@ -74,6 +77,43 @@ def test_swaps_in_mid_stream_lose_no_sample_and_no_lesson(site, rig_plant, tmp_p
         with pytest.raises(FaultloreError, match="no earlier one"):
             gateway.ask(Rollback())
         assert gateway.look().sheet.find("taught")
+
+
+@needs_mosquitto
+def test_a_deploy_goes_on_from_where_its_connection_dropped(site, broker, tmp_path):
+    request, chunks = tampered(site.export, {"ballast": random.Random(0).randbytes(3 << 20)})
+    uploads = site.state / "uploads"
+
+    def interrupting(chunk):
+        if len(list(uploads.glob("*"))) == 40 and not interruptions:
+            interruptions.append(chunk)
+            broker.stop()
+            site.process.kill()
+            broker.start()
+            site.restart()
+        sent.append(chunk)
+        return encode(chunk)
+
+    encode, sent, interruptions = base64.b64encode, [], []
+    with (
+        patch("faultlore_edge.remote.base64", Mock(b64encode=interrupting)),
+        remote(site.url) as gateway,
+    ):
+        assert f"serving export {request.export}" in gateway.ask(request, chunks).message
+    assert interruptions and len(sent) == len(chunks)
+
+
+def test_a_slow_link_is_not_buried_under_repeated_chunks(site):
+    """Each chunk takes longer than the first wait before it is sent again."""
+    request, chunks = tampered(site.export, {"ballast": random.Random(0).randbytes(1 << 20)})
+    with (
+        patch("faultlore_edge.remote.FIRST_RESEND_SECONDS", 0.05),
+        slow_link(site.url, bytes_per_second=400_000) as url,
+        remote(url) as gateway,
+    ):
+        assert f"serving export {request.export}" in gateway.ask(request, chunks).message
+    sent = [m for m in site.heard.messages[:] if len(m.payload) > CHUNK_BYTES]
+    assert len(chunks) - 1 <= len(sent) <= len(chunks) + 9
 
 
 def test_a_bad_export_leaves_the_old_one_serving(site, tmp_path):

@@ -32,6 +32,13 @@ def answer(site, payload):
     return site.heard.wait_until(lambda: answers(site)[before:])[0]
 
 
+def fresh_ticket(site):
+    """Replies come in order, so none to an earlier command is still on its way after this."""
+    site.heard.publish(TOPIC, hello := signed(Hello()))
+    mine = json.loads(hello["command"])["id"]
+    return site.heard.wait_until(lambda: [r for r in answers(site) if r["id"] == mine])[0]["ticket"]
+
+
 def answers(site):
     return [reply for reply in site.heard.json("reply") if reply["outcome"] != "working"]
 
@@ -39,8 +46,7 @@ def answers(site):
 def test_each_bad_command_changes_nothing_and_gets_its_reason(site, tmp_path):
     with remote(site.url) as gateway:
         teach = describing(gateway, "intruder")
-    site.heard.wait_for(2, "reply")
-    ticket = answer(site, signed(Hello()))["ticket"]
+    ticket = fresh_ticket(site)
     good, stranger = signed(teach, ticket), Signer(tmp_path / "stranger.pem")
     bad = [
         (b"\xff\x00", "not a signed command"),
@@ -68,8 +74,7 @@ def test_each_bad_command_changes_nothing_and_gets_its_reason(site, tmp_path):
 def test_a_command_is_obeyed_once_however_it_comes_again(site):
     with remote(site.url) as gateway:
         teach = describing(gateway, "once")
-    site.heard.wait_for(2, "reply")
-    ticket = answer(site, signed(Hello()))["ticket"]
+    ticket = fresh_ticket(site)
     early_undo, lesson, withheld = (signed(a, ticket) for a in (Undo(), teach, Undo()))
     assert answer(site, early_undo)["outcome"] == "refused"
     assert answer(site, lesson)["outcome"] == "done"
@@ -127,3 +132,21 @@ def test_a_keyless_export_obeys_nobody_until_a_key_is_added_on_the_gateway(
     faultlore("keys", "add", Signer().public_key, "--state", site.state, "--asset", ASSET)
     [entry] = map(json.loads, site.command("history", "--json").stdout.splitlines())
     assert entry["action"] == "keys" and "on the gateway" in entry["who"]
+
+
+def test_a_key_is_revoked_on_every_asset_even_if_one_refuses(idle_site, faultlore, tmp_path):
+    (config := tmp_path / "gateway.toml").write_text(
+        'assets = [{name="a"}, {name="b"}, {name="c"}]'
+    )
+    site, key = idle_site.start("--config", config), Signer(tmp_path / "ana.pem").public_key
+    site.command("keys", "add", key, "--name", "ana", "--may", "read", "--asset", "c", asset="b")
+    listing = faultlore("keys", "list", "--state", site.state).stdout
+    assert f"b: {key}  ana  may only read" in listing and listing.count(key) == 2
+    with remote(site.url, "b", Signer(tmp_path / "ana.pem")) as ana:
+        with pytest.raises(FaultloreError, match="permission 'teach'"):
+            ana.ask(describing(ana, "hers"))
+        done = faultlore("keys", "revoke", "ana", "--state", site.state, check=False)
+        assert done.returncode == 1 and "a: no key is called 'ana'" in done.stderr
+        with pytest.raises(FaultloreError, match="does not obey your key"):
+            ana.look()
+    assert key not in faultlore("keys", "list", "--state", site.state).stdout

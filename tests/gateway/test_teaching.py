@@ -6,7 +6,7 @@ import pytest
 from benchmarks.gateway_rig import describing, remote
 from faultlore_edge.learning.planning import omissions, planned_edit
 from faultlore_edge.learning.teaching import edited
-from faultlore_edge.sheets import write_sheet
+from faultlore_edge.sheets import read_sheet, write_sheet
 from faultlore_schemas.commands import Teach
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.lessons import RowEdit, SheetEdit
@@ -34,7 +34,7 @@ def test_a_taught_gateway_ranks_as_score_does_even_after_kill_9(site, rig_plant,
     site.feed(part(run, 0, 200))
     done = site.command("teach", sheet, "--yes")
     assert "+ fault cavitation" in done.stdout and "lesson 1" in done.stdout
-    assert site.status()["knowledge"] == 1
+    site.status(lambda status: status["knowledge"] == 1)
     rankings = [result["ranking"] for result in site.feed(part(run, 200))]
     assert rankings == [result["ranking"] for result in expected[200:]]
     site.restart()
@@ -70,9 +70,15 @@ def test_a_renamed_fault_keeps_its_data_and_a_retired_one_is_not_ranked(site, tm
     site.command("teach", "--rename", best["fault"], "new name", "--yes")
     assert site.feed(part(run, 0, 150))[-1]["ranking"][0] == best | {"fault": "new name"}
     site.command("teach", "--retire", "new name", "--yes")
-    later = simulate(100, fault="worn bearing", start_ns=int(run.times[-1]) + 10**9)
-    assert "new name" not in [entry["fault"] for entry in site.feed(later)[-1]["ranking"]]
+    later = simulate(110, fault="worn bearing", start_ns=int(run.times[-1]) + 10**9)
+    assert "new name" not in [
+        entry["fault"] for entry in site.feed(part(later, 0, 100))[-1]["ranking"]
+    ]
     assert "new name" in site.look().seen
+    (sheet := tmp_path / "sheet.csv").write_text("fault\nnew name\n")
+    assert "has retired new name" in site.command("teach", sheet).stderr
+    assert "restored new name" in site.command("teach", "--restore", "new name", "--yes").stdout
+    assert site.feed(part(later, 100))[-1]["ranking"][0]["fault"] == "new name"
 
 
 def test_a_push_is_all_or_nothing_and_two_at_once_conflict(site):
@@ -128,11 +134,24 @@ def test_renaming_and_retiring(sheet, renames, retired, expected):
 
 def test_a_name_must_be_known_and_mean_one_thing():
     both = edited(KNOWN, SheetEdit(added_attributes=("leak",)))
-    with pytest.raises(FaultloreError, match="knows no fault"):
+    with pytest.raises(FaultloreError, match=r"knows no fault.*did you mean 'leak'"):
         planned_edit(both, FaultSheet(), retired=["lek"])
     with pytest.raises(FaultloreError, match="names two things"):
         planned_edit(both, FaultSheet(), retired=["leak"])
     assert planned_edit(both, FaultSheet(), retired=["column:leak"]).retired_attributes == ("leak",)
+
+
+def test_an_attribute_cannot_take_a_name_that_sheets_reserve():
+    with pytest.raises(FaultloreError, match="reserve"):
+        planned_edit(KNOWN, FaultSheet(), [("loud", "Signs")])
+
+
+def test_a_short_sheet_keeps_the_values_of_a_choice_that_it_would_read_as_a_flag(tmp_path):
+    (path := tmp_path / "sheet.csv").write_text("fault,noise,axis\na,no,x\nb,slight,y\nc,yes,z\n")
+    known = read_sheet(path)
+    path.write_text("fault,noise,axis\nd,no,y\n")
+    after = edited(known, planned_edit(known, read_sheet(path)))
+    assert rows(after)["d"] == {"noise": "no", "axis": "y"}
 
 
 def test_a_row_that_only_changed_its_name_is_pointed_out():

@@ -2,6 +2,7 @@
 
 import argparse
 import base64
+import json
 import logging
 from pathlib import Path
 
@@ -35,8 +36,8 @@ def run(args: argparse.Namespace) -> None:
     )
     log.info(
         "To retrain in full, add this line near the top of your plant.toml, and train as before:\n"
-        '    lessons = ["%s"]\n'
+        "    lessons = [%s]\n"
         "Or, without the old recordings:\n"
         "    faultlore train %s --from EXPORT --out NEW",
-        *(folder.resolve().as_posix(), folder / PLANT_FILE),
+        *(json.dumps(folder.resolve().as_posix(), ensure_ascii=False), folder / PLANT_FILE),
     )

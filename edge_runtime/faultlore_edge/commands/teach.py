@@ -28,16 +28,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what = "a fault, an attribute or an ATTRIBUTE=VALUE"
     add("--rename", nargs=2, metavar=("OLD", "NEW"), action="append", default=[], help=what)
     add("--retire", metavar="NAME", action="append", default=[], help=what)
+    add("--restore", metavar="FAULT", action="append", default=[], help="rank it again")
     add("--overrule", action="store_true", help="change what was taught under another key")
 
 
 def run(args: argparse.Namespace) -> None:
-    if not (args.sheet or args.rename or args.retire):
-        raise FaultloreError("nothing to teach: give a sheet, --rename or --retire")
+    if not (args.sheet or args.rename or args.retire or args.restore):
+        raise FaultloreError("nothing to teach: give a sheet, --rename, --retire or --restore")
     with Remote.from_args(args) as gateway:
         view = gateway.look()
         sheet = read_sheet(args.sheet, view.reading) if args.sheet else FaultSheet()
-        edit = planned_edit(view.sheet, sheet, args.rename, args.retire)
+        edit = planned_edit(view.sheet, sheet, args.rename, args.retire, args.restore)
         for line in edit_lines(view.sheet, edit):
             print(printable(line), flush=True)
         lacking = omissions(view.sheet, sheet, edit) if args.sheet else ()

@@ -16,6 +16,8 @@ class StateFolder:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        if folder.is_file():
+            raise FaultloreError(f"{folder}: is a file; --state takes a folder")
         with blaming(f"state folder {folder}", sqlite3.Error):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._lock = sqlite3.connect(folder / "lock", timeout=0.5)

@@ -59,7 +59,7 @@ class Steward:
             case commands.Confirm():
                 receipt = self._confirm(stamp, action)
             case commands.Undo():
-                receipt = self._learner.undo(stamp, action.lesson)
+                receipt = self._learner.undo(stamp, action.lesson, force=action.force)
             case commands.Deploy() | commands.Rollback():
                 try:
                     receipt = self._change_export(stamp, action)
@@ -121,8 +121,8 @@ class Steward:
                 steps = samples.fitted_to(export.layout, export.manifest.intake.step_seconds)
                 if found := find_stretch(steps.times, start, end, lead_in):
                     best = max(best, steps[found], key=size)
-        held = span_text(*span) if span else "nothing since it started"
-        return self._learner.confirm(stamp, request, best, f"besides past alarms it holds {held}")
+        held = f"past alarms, and {span_text(*span) if span else 'no step since it started'}"
+        return self._learner.confirm(stamp, request, best, f"the gateway remembers {held}")
 
     def _change_export(self, stamp: Stamp, action: commands.Deploy | commands.Rollback) -> Receipt:
         exports, old = self.logbook.exports(), self._learner.export

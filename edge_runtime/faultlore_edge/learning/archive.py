@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from faultlore_edge.learning.database import Database
+from faultlore_edge.learning.logbook import Logbook
 from faultlore_edge.learning.samples import Samples
 
 
@@ -27,7 +28,13 @@ class Archive:
             )
 
     def overlapping(self, start: int, end: int) -> Iterator[Samples]:
-        """Newest first, and one at a time, as each may be large."""
+        """One at a time, as each may be large.
+
+        Those of lessons that were taken back count too, so a wrong label can always be corrected.
+        """
+        logbook = Logbook(self._database, self._asset)
+        for lesson in logbook.undone_within(start, end):
+            yield Samples.unpack(logbook.samples(lesson.number), f"lesson {lesson.number}")
         query = self._database.query
         for (rowid,) in query(
             "SELECT rowid FROM archive WHERE asset = ? AND last_ns >= ? AND first_ns <= ?"

@@ -45,9 +45,8 @@ class Keyring:
     def _revoke(self, stamp: Stamp, key_or_name: str) -> Receipt:
         found = [grant for grant in self.grants() if key_or_name in (grant.key, grant.name)]
         if len(found) != 1:
-            raise FaultloreError(
-                f"{len(found)} keys match {key_or_name!r}; `faultlore keys list` shows them all"
-            )
+            which = f"{len(found)} keys are" if found else "no key is"
+            raise FaultloreError(f"{which} called {key_or_name!r}; see `faultlore keys list`")
         [grant] = found
         self._keep_a_keeper(grant.key)
         summary = f"revoked {grant.name} ({grant.key})"

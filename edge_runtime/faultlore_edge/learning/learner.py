@@ -97,15 +97,11 @@ class Learner:
         message = self._take(stamp, change, samples.pack(), learned, summary)
         return Receipt(message, tuple(warnings))
 
-    def undo(self, stamp: Stamp, number: int | None) -> Receipt:
+    def undo(self, stamp: Stamp, number: int | None, *, force: bool = False) -> Receipt:
         lesson = self.logbook.standing(number)
         if lesson is None:
             raise FaultloreError(f"there is no lesson {f'{number} ' if number else ''}to take back")
-        if lesson.id in self._trained_on:
-            raise FaultloreError(
-                f"lesson {lesson.number} was trained into export {self.export.id}; roll that back "
-                "first, or teach the correction"
-            )
+        warnings = self._trained_in(lesson, force) if lesson.id in self._trained_on else ()
         check_undo(lesson, self.logbook.lessons(after=lesson.number))
         learned, seconds = self._replay(without=lesson.number)
         knowledge = self.export.knowing(learned.sheet, learned.memory, self.knowledge.version + 1)
@@ -116,7 +112,7 @@ class Learner:
             self.logbook.record(stamp, "undo", summary)
         self._learned, self.knowledge, self._replay_seconds = learned, knowledge, seconds
         self._checkpoint()
-        return Receipt(summary)
+        return Receipt(summary, warnings)
 
     def account(self) -> Receipt:
         """What became of the lessons on this export."""
@@ -133,7 +129,7 @@ class Learner:
         if undone := [each.number for each in self.logbook.undone() if each.id in self._trained_on]:
             warnings.append(
                 f"the export was trained on lesson {some_of(undone)}, which has been taken back; "
-                "pull again and retrain"
+                "pull again and retrain in full"
             )
         own = self.export.knowledge.sheet
         if changed := [
@@ -146,6 +142,17 @@ class Learner:
             warnings.append(f"lessons override the export's own sheet at {some_of(changed)}")
         message = f"{counted(replayed, 'lesson')} replayed, {trained} already trained in"
         return Receipt(message, tuple(warnings))
+
+    def _trained_in(self, lesson: Lesson, force: bool) -> tuple[str]:
+        """The warning for undoing such a lesson, if it may be undone at all."""
+        fact = f"lesson {lesson.number} was trained into export {self.export.id}"
+        if isinstance(lesson.change, SheetEdit):
+            raise FaultloreError(f"{fact}; roll that back first, or teach the correction")
+        if not force:
+            raise FaultloreError(
+                f"{fact}; roll that back first, or pass --force to keep it out of future training"
+            )
+        return (f"{fact}, and acts until you pull again, retrain in full and deploy",)
 
     def _refuse_overwriting(self, edit: SheetEdit, key: str) -> None:
         earlier = [each for each in self.logbook.edits() if each.id not in self._trained_on]

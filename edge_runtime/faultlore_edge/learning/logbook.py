@@ -134,6 +134,9 @@ class Logbook:
     def confirmed_within(self, start: int, end: int) -> list[Lesson]:
         return self._lessons("NOT undone AND last_ns >= ? AND first_ns <= ?", start, end)
 
+    def undone_within(self, start: int, end: int) -> list[Lesson]:
+        return self._lessons("undone AND last_ns >= ? AND first_ns <= ?", start, end)
+
     def samples(self, number: int) -> bytes:
         statement = "SELECT npz FROM samples WHERE asset = ? AND number = ?"
         if not (rows := self._query(statement, self.asset, number)):
@@ -173,6 +176,10 @@ class Logbook:
             *(self.asset, *values),
         )
         return [Entry(**dict(zip(Entry.model_fields, row, strict=True))) for row in rows]
+
+
+def assets_in(database: Database) -> list[str]:
+    return [asset for (asset,) in database.query("SELECT asset FROM assets ORDER BY rowid")]
 
 
 def exports_in_use(database: Database) -> set[str]:

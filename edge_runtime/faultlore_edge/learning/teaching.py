@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from faultlore_schemas.lessons import RowEdit, SheetEdit
 from faultlore_schemas.names import name_key
-from faultlore_schemas.sheet import Description, FaultSheet
+from faultlore_schemas.sheet import FLAGS, Description, FaultSheet
 
 
 def taught(known: FaultSheet, sheet: FaultSheet) -> FaultSheet:
@@ -32,7 +32,7 @@ def difference(known: FaultSheet, sheet: FaultSheet) -> SheetEdit:
     """
     attributes, rows = by_key(known.attributes), rows_by_key(known)
     columns = {column: attributes.get(name_key(column), column) for column in sheet.attributes}
-    values = {attribute: by_key(known.values(attribute)) for attribute in columns.values()}
+    values = {attribute: _spellings(known.values(attribute)) for attribute in columns.values()}
     edits = []
     for row in sheet.faults:
         before = rows.get(name_key(row.name))
@@ -51,6 +51,17 @@ def difference(known: FaultSheet, sheet: FaultSheet) -> SheetEdit:
             edits.append(RowEdit(name=old.name, cells=cells, signs=signs, retired=retired))
     added = tuple(column for column in sheet.attributes if name_key(column) not in attributes)
     return SheetEdit(added_attributes=added, rows=tuple(edits))
+
+
+def _spellings(values: Iterable[str]) -> dict[str, str]:
+    """A sheet of a few rows can read as a flag what is known as a choice, and the reverse.
+
+    >>> _spellings(["no", "slight"])["0"], _spellings(["0", "1"])["yes"]
+    ('no', '1')
+    """
+    known = by_key(values)
+    flags = {FLAGS[key]: value for key, value in known.items() if key in FLAGS}
+    return {word: flags[flag] for word, flag in FLAGS.items() if flag in flags} | known
 
 
 def edited(sheet: FaultSheet, edit: SheetEdit) -> FaultSheet:
