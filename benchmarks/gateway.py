@@ -110,6 +110,7 @@ def many_assets(folder: Path, count: int, seconds: int) -> tuple[Figures, Figure
 
         def period() -> Figures:
             began, cpu = time.monotonic(), cpu_seconds(pid)
+            written = process_figure(pid, "io", "write_bytes")
             found = delays(broker.url, names[1:], rows, seconds)
             first = [s for s in statuses.json(f"/{names[0]}/status") if s["online"]][-1]
             return {
@@ -120,6 +121,7 @@ def many_assets(folder: Path, count: int, seconds: int) -> tuple[Figures, Figure
                 * (cpu_seconds(pid) - cpu)
                 / (time.monotonic() - began),
                 "peak memory, MB": process_figure(pid, "status", "VmHWM") / 1e3,
+                "bytes written to disk": process_figure(pid, "io", "write_bytes") - written,
                 "first asset's results": first["counters"]["results"],
                 "its samples counted as shed": first["counters"]["shed"],
             }

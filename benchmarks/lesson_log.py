@@ -7,23 +7,37 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import print_table, quick_requested
-from benchmarks.gateway_rig import trained_rig
+from benchmarks.gateway_rig import (
+    GatewayProcess,
+    cpu_seconds,
+    deploy,
+    payloads,
+    publish,
+    remote,
+    trained_rig,
+    variant,
+)
 from faultlore_edge.core.arrays import Floats
 from faultlore_edge.core.descriptions import Descriptions
 from faultlore_edge.core.knowledge import Knowledge
 from faultlore_edge.core.memory import RIDGE
 from faultlore_edge.core.steps import Steps
 from faultlore_edge.export import Export
+from faultlore_edge.keys import own_public_key
 from faultlore_edge.learning.database import Database
+from faultlore_edge.learning.keyring import Keyring
 from faultlore_edge.learning.learner import Learner
 from faultlore_edge.learning.logbook import Exports, Logbook, Stamp
 from faultlore_edge.learning.teaching import sheet_digest
-from faultlore_schemas.commands import Confirm, Teach
+from faultlore_schemas.commands import Confirm, Grant, Teach
 from faultlore_schemas.lessons import RowEdit, SheetEdit
 from faultlore_schemas.names import HEALTHY
+from faultlore_trainer.demo.plant import ASSET
 from faultlore_trainer.demo.rig import FAULTS, SENSORS, START_NS, STEP_NS, simulate
+from tests.support import Listener, Mosquitto
 
 LEAD_IN, LABELLED = 40, 12
+ROWS = 800
 
 
 def stamp() -> Stamp:
@@ -33,7 +47,7 @@ def stamp() -> Stamp:
 def open_learner(state: Path, export: Export) -> Learner:
     database = Database(state)
     database.query("PRAGMA synchronous = OFF")  # what a crash loses is the chaos benchmark's job
-    logbook = Logbook(database, "rig")
+    logbook = Logbook(database, ASSET)
     with logbook.transaction():
         logbook.set_exports(Exports(kept=(export.id,), launch_folder="", since_launch=(export.id,)))
     return Learner(logbook, export)
@@ -92,9 +106,8 @@ def measure(export: Export, state: Path, lessons: int) -> dict[str, float]:
         steps = episode(export, slot, None if name == HEALTHY else fault)
         confirm(learner, name, steps)
         labelled.append((name, export.features(steps, LEAD_IN)))
-    learning, began = time.process_time() - began, time.process_time()
+    learning = time.process_time() - began
     restarted = open_learner(state, export)
-    start, began = time.process_time() - began, time.process_time()
     names = list(export.knowledge.memory.names)
     error = distance_from_batch(export, restarted.knowledge, labelled, names)
     version, began = restarted.knowledge.version, time.process_time()
@@ -103,10 +116,32 @@ def measure(export: Export, state: Path, lessons: int) -> dict[str, float]:
         "lessons": version,
         "relative error in P and W": error,
         "ms to simulate, learn and store one": 1e3 * learning / lessons,
-        "ms to load them at start-up": 1e3 * start,
         "ms to undo the newest": 1e3 * (time.process_time() - began),
         "MB on disk": sum(path.stat().st_size for path in state.iterdir()) / 1e6,
     }
+
+
+def served(export: Path, state: Path) -> dict[str, float]:
+    """The CPU time that a real gateway spends, on whatever lessons `state` holds."""
+    state.mkdir(exist_ok=True)
+    open_learner(state, Export.open(export))
+    with (database := Database(state)).transaction():
+        Keyring(database, ASSET).store(Grant(key=own_public_key(), name="", may=("deploy",)))
+    with Mosquitto() as broker, GatewayProcess(broker.url, export, state) as gateway:
+        heard, pid = Listener(broker.url, ["faultlore/#"]), gateway.process.pid
+        heard.wait_for(1, "status")
+        online = cpu_seconds(pid)
+        publish(broker.url, payloads(simulate(ROWS)))
+        heard.wait_for(ROWS, "result")
+        diagnosed = cpu_seconds(pid)
+        with remote(broker.url) as connection:
+            deploy(connection, variant(export, state.with_suffix(".export")))
+        heard.close()
+        return {
+            "s from start to online": online,
+            "ms a row": 1e3 * (diagnosed - online) / ROWS,
+            "s to deploy, replaying every lesson": cpu_seconds(pid) - diagnosed,
+        }
 
 
 def main() -> None:
@@ -114,7 +149,9 @@ def main() -> None:
     with trained_rig() as (folder, export):
         (state := folder / "state").mkdir()
         figures = measure(Export.open(export), state, lessons)
+        fresh, taught = served(export, folder / "fresh"), served(export, state)
     print_table(["measure", "value"], [(name, f"{value:.5g}") for name, value in figures.items()])
+    print_table(["gateway CPU", "no lessons", lessons], [(k, fresh[k], taught[k]) for k in fresh])
 
 
 if __name__ == "__main__":

@@ -32,7 +32,8 @@ def run(args: argparse.Namespace) -> None:
     episodes = sum(lesson.change.kind == "confirmation" for lesson in pulled.lessons)
     print(
         f"{folder}: the sheet and {counted(len(pulled.lessons), 'lesson')}, "
-        f"with {counted(episodes, 'confirmed episode')}"
+        f"with {counted(episodes, 'confirmed episode')}",
+        flush=True,
     )
     log.info(
         "To retrain in full, add this line near the top of your plant.toml, and train as before:\n"
