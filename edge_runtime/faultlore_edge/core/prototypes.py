@@ -35,10 +35,10 @@ def prototypes(
     effects = np.array([means[name] for name in memory.seen]) - origin
     known, asked = kernel_rows(descriptions.of(memory.seen), descriptions.of(guessed), settings)
     own = settings.offset + descriptions.blank_share(memory.seen)
-    # The 1 stands for what all faults have in common.
-    inverse = np.linalg.inv(known @ known.T + 1 + np.diag(own))
+    common = common_variance(effects)
+    inverse = np.linalg.inv(known @ known.T + common + np.diag(own))
     dual = inverse @ effects
-    guesses = origin + asked @ (known.T @ dual) + dual.sum(axis=0)
+    guesses = origin + asked @ (known.T @ dual) + common * dual.sum(axis=0)
 
     # A seen fault's own offset, offset * dual, is trusted the more the oftener it was recorded.
     episodes = memory.episodes[[name != HEALTHY for name in memory.names]]
@@ -54,6 +54,17 @@ def prototypes(
     sparse = 0 if settings.additive else 1 - (FEATURES_PER_FAULT * len(errors) / len(doubt)) ** 2
     doubt += max(settings.isotropy, sparse) * (anywhere - doubt)
     return Prototypes(np.vstack([*(means[name] for name in measured), guesses]), doubt)
+
+
+def common_variance(effects: Floats) -> float:
+    """What all faults share, against 1 for what tells them apart.
+
+    It is large where health was recorded under other conditions than the faults.
+    """
+    if len(effects) < 3:
+        return 1.0
+    shared, apart = (effects.mean(axis=0) ** 2).sum(), effects.var(axis=0, ddof=1).sum()
+    return float(np.clip(shared / (apart + TINY), 1, 1e3))
 
 
 def kernel_rows(seen: Floats, asked: Floats, settings: DiagnosisSettings) -> tuple[Floats, Floats]:
