@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time
-from io import TextIOWrapper
+from io import StringIO, TextIOWrapper
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TextIO
 
@@ -22,7 +22,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 ENCODING_SAMPLE_BYTES = 1 << 22
 SEPARATORS = ",;\t|"
-FEWEST_SAMPLE_LINES, MOST_SAMPLE_LINES, SAMPLE_CHARACTERS = 6, 100, 2000
+SEPARATOR_SAMPLE_CHARACTERS = 2000
 MAX_SMALL_TABLE_BYTES = 1 << 25
 """For fault sheets and labels, which are read whole."""
 TOTALS = ("total", "totals", "grand total", "sum")
@@ -81,21 +81,13 @@ def open_text(path: Path, options: FileOptions) -> Iterator[TextIO]:
 
 def separator_of(text: TextIO) -> str:
     """What parts the cells of a file, which is left at its start."""
-    lines = [text.readline(1 << 20) for _ in range(MOST_SAMPLE_LINES)]
-    text.seek(0)
-    if stated := re.fullmatch(r'"?sep=([\t -~])"?\s*', lines[0], re.I):
-        return stated[1]
-    sample = ""
-    for count, line in enumerate(line for line in lines if line.strip() and not is_comment(line)):
-        if count < FEWEST_SAMPLE_LINES or len(sample) < SAMPLE_CHARACTERS:
-            sample += line.replace("\0", "")
-    possible = [mark for mark in SEPARATORS if mark in sample]
-    if len(possible) < 2:
-        return "".join(possible) or ","
-    from clevercsv import Detector  # slow to import, and most files leave nothing to ask it
+    from clevercsv import Detector  # slow to import, and many commands read no table
 
-    dialect = Detector().detect(sample, delimiters=possible)
-    return (dialect and dialect.delimiter) or possible[0]
+    rows = (line.replace("\0", "") for line in text.readlines(1 << 16) if not is_comment(line))
+    sample = "".join(StringIO("".join(rows)).readlines(SEPARATOR_SAMPLE_CHARACTERS))
+    text.seek(0)
+    dialect = Detector().detect(sample, delimiters=list(SEPARATORS))
+    return (dialect and dialect.delimiter) or ","
 
 
 def split_rows(path: Path, lines: Iterable[str], separator: str, before: int = 0) -> Iterator[Row]:

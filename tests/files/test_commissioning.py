@@ -143,9 +143,8 @@ def test_check_grades_the_sheet(faultlore, rig_plant):
 
 def test_check_fails_on_what_would_stop_training(faultlore, rig_plant, tmp_path):
     plant = tmp_path / "plant.toml"
-    plant.write_text(
-        f'name = "p"\nhealthy = ["{rig_plant.parent}/healthy-1.csv"]\n[intake]\nrunning = "sped > 1"'
-    )
+    healthy = rig_plant.parent / "healthy-1.csv"
+    plant.write_text(f'name = "p"\nhealthy = ["{healthy}"]\n[intake]\nrunning = "sped > 1"')
     done = faultlore("check", plant, check=False)
     assert done.returncode == 1
     assert "no sensor 'sped'" in done.stderr

@@ -69,7 +69,7 @@ class Live:
         if take:
             self.wait(after)
         body = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-        self.router.deliver(topic, body, retained, self.now)
+        self.router.route(topic, body, retained, self.now)
 
     def row(self, second, values, **how):
         time = START + round(second * 1e6) * 1000

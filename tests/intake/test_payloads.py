@@ -122,7 +122,7 @@ def test_binary_waveforms_are_scaled(preset, dtype):
 def test_one_topic_feeds_many_assets():
     intakes = {name: Intake(PLANT.layout, PLANT.settings, TODAY) for name in ("pump-3", "pump-4")}
     rule = FeedRule(topic="k", preset="kepware", tag="L1.P{n}.{sensor}", asset="pump-{n}")
-    Router([rule], intakes).deliver("k", json.dumps({"values": KEPWARE}).encode(), False, TODAY)
+    Router([rule], intakes).route("k", json.dumps({"values": KEPWARE}).encode(), False, TODAY)
     three, four = (intake.take(TODAY + 3 * 10**9).values for intake in intakes.values())
     np.testing.assert_array_equal([*three, *four], [[np.nan, np.nan, 71.4], [np.nan, 5, np.nan]])
     with pytest.raises(FaultloreError, match="say which of pump-3, pump-4"):

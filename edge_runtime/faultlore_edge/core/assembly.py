@@ -73,26 +73,24 @@ class Assembly:
         own = self.samples
         self._joined_at = now
         self._pieces += 1
-        if self.is_open and own.keys().isdisjoint(samples):
-            own.update(samples)
-        else:
-            self._join_extra(time, samples)
+        for name in samples:
+            if self.is_open and name not in own:
+                own[name] = samples[name]
+            else:
+                self._join_extra(time, name, samples[name])
         if time != self.time and abs(time - self.time) > LINGER // 2:
             self._staggered = True
         if len(own) == self._width:
             self.close()
 
-    def _join_extra(self, time: int, samples: Samples) -> None:
-        for name, value in samples.items():
-            if name not in self.samples and self.is_open:
-                self.samples[name] = value
-            elif name not in self.samples:
-                self._held[name], self._staggered = value, True
-                self.counts["late"] += 1
-            elif time != self.time:
-                self._held[name] = value
-            else:
-                self.counts["duplicates"] += 1
+    def _join_extra(self, time: int, name: str, value: object) -> None:
+        if name not in self.samples:
+            self._held[name], self._staggered = value, True
+            self.counts["late"] += 1
+        elif time != self.time:
+            self._held[name] = value
+        else:
+            self.counts["duplicates"] += 1
 
     def hold(self, samples: Samples) -> None:
         """Samples that open no step, but stand in for their sensors from the next one on."""

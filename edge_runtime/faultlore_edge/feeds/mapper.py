@@ -36,7 +36,7 @@ class Mapper:
         """The asset, where the topic alone settles it."""
         self.flaws: list[str] = []
         """Samples of the newest document that were taken as bad, and why."""
-        self._read_time, shape = times.read, feed.shape
+        self.read_time, shape = times.read, feed.shape
         own = self.intake.layout.names if self.intake and not feed.names_sensor else ()
         self._time_keys = [path for path in shape.time if path not in own]
         self._records, self._values = split(shape.records), split(shape.values)
@@ -74,6 +74,13 @@ class Mapper:
             fields = self._fields | dict(zip(self.feed.record_paths, self._context, strict=False))
             return self.feed.target(tag, fields)
         return target
+
+    def plain_sensor(self, tag: str) -> str | None:
+        """The sensor of the topic's asset that takes the tag's number as it is."""
+        target = self.peek(tag)
+        if isinstance(target, Target) and target.plain and target.intake is self.intake:
+            return target.sensor
+        return None
 
     def _target(self, tag: str) -> Target | Unmatched:
         if (target := self._targets.get(tag)) is None:
@@ -122,7 +129,7 @@ class Mapper:
 
     def _time_at(self, node: Any, paths: list[Path], default: int | None) -> int | None:
         stamp = find(node, paths)
-        return default if stamp is ABSENT or stamp is None else self._read_time(stamp)
+        return default if stamp is ABSENT or stamp is None else self.read_time(stamp)
 
     def _is_item(self, node: dict[str, Any]) -> bool:
         return find(node, self._value) is not ABSENT

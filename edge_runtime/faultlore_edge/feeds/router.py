@@ -13,7 +13,7 @@ from faultlore_edge.feeds.directory import MAX_NAME_KEPT, Directory, Feed
 from faultlore_edge.feeds.filters import Pattern, as_filter, without_overlap
 from faultlore_edge.feeds.mapper import Mapper
 from faultlore_edge.feeds.payloads import MAX_PAYLOAD_BYTES, TimeReader
-from faultlore_edge.feeds.routes import MappedRoute, PlainRoute, Route, SparkplugRoute
+from faultlore_edge.feeds.routes import Route, SparkplugRoute, fastest_route
 from faultlore_schemas.feeds import FeedRule
 from faultlore_schemas.status import Problem
 from faultlore_schemas.topics import GATEWAY_ROOT, SENSORS_ROOT, Topics
@@ -62,10 +62,9 @@ class Router:
         self.directory.intakes[asset] = intake
         self._forget()
 
-    def route(self, topic: str, payload: bytes, retained: bool = False) -> None:
-        self.deliver(topic, payload, retained, time_ns())
-
-    def deliver(self, topic: str, payload: bytes, retained: bool, now: int) -> None:
+    def route(self, topic: str, payload: bytes, retained: bool = False, now: int = 0) -> None:
+        """`now` is the arrival in nanoseconds; by default the wall clock's."""
+        now = now or time_ns()
         if self.directory.remembered > MAX_CACHE_BYTES:
             self._forget()
         if (routes := self._routes.get(topic)) is None:
@@ -97,13 +96,13 @@ class Router:
             return routes
         feed = self._values if sensor else self._rows
         fields = {"asset": asset, "sensor": sensor} if sensor else {"asset": asset}
-        return [fastest(Mapper(feed, topic, fields, self._utc), self._utc)]
+        return [fastest_route(Mapper(feed, topic, fields, self._utc))]
 
     def _maker(self, feed: Feed) -> Callable[[str], Route | None]:
         times = TimeReader(feed.rule.timezone, feed.rule.time_unit)
         mapper_of = partial(mapper_for, feed, times)
         if feed.rule.preset != "sparkplug":
-            return lambda topic: fastest(mapper, times) if (mapper := mapper_of(topic)) else None
+            return lambda topic: fastest_route(mapper) if (mapper := mapper_of(topic)) else None
         from faultlore_edge.feeds.sparkplug import Sparkplug
 
         host, nodes = Sparkplug(), Pattern.of_topic(node_filter(feed.rule.topic))
@@ -141,7 +140,3 @@ class Router:
 def mapper_for(feed: Feed, times: TimeReader, topic: str) -> Mapper | None:
     fields = feed.topic.match(topic)
     return None if fields is None else Mapper(feed, topic, fields, times)
-
-
-def fastest(mapper: Mapper, times: TimeReader) -> Route:
-    return PlainRoute(mapper, times) if PlainRoute.suits(mapper) else MappedRoute(mapper)

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import isnan
 from typing import TYPE_CHECKING, Any, Protocol
 
-from pydantic_core import from_json
-
-from faultlore_edge.core.health import FOREVER
+from faultlore_edge.core.backlog import Samples
+from faultlore_edge.core.health import FOREVER, LARGEST
 from faultlore_edge.core.intake import Intake
-from faultlore_edge.feeds.directory import Feed, Target
+from faultlore_edge.feeds.directory import Feed
 from faultlore_edge.feeds.influx import parse_lines
 from faultlore_edge.feeds.mapper import Mapper
-from faultlore_edge.feeds.payloads import TimeReader, parse_floats, parse_json
+from faultlore_edge.feeds.payloads import parse_floats, parse_json
 from faultlore_schemas.feeds import Shape
 
 if TYPE_CHECKING:
@@ -59,61 +59,70 @@ class MappedRoute:
 
 
 class PlainRoute(MappedRoute):
-    """A short cut for the commonest payloads: plain numbers under the sensors' own names.
+    """A short cut for the commonest payloads: plain numbers that need no mapping.
 
-    The parser's own dictionary becomes the step. Anything else goes through the mapper.
+    Anything else goes through the mapper, which would read these alike.
     """
 
-    def __init__(self, mapper: Mapper, times: TimeReader) -> None:
+    def __init__(self, mapper: Mapper, intake: Intake) -> None:
         super().__init__(mapper)
-        assert mapper.intake
-        self._intake, self._read_time = mapper.intake, times.read
-        self._sensor: str | None = None
-        self._plain: set[str] = set()
-        if self.feed.names_sensor:
-            self._sensor = self._plain_sensor(mapper.own_tag)
-        else:
-            self._plain = {n for n in self._intake.layout.names if self._plain_sensor(n) == n}
+        self._add, self._read_time = intake.add, mapper.read_time
 
-    @staticmethod
-    def suits(mapper: Mapper) -> bool:
-        feed = mapper.feed
-        usual = feed.rule.preset not in PARSERS and feed.shape == Shape() and not feed.record_paths
-        return usual and mapper.intake is not None and mapper.intake.layout.position("time") is None
 
-    def _plain_sensor(self, tag: str) -> str | None:
-        target = self._mapper.peek(tag)
-        if isinstance(target, Target) and target.plain and target.intake is self._intake:
-            return target.sensor
-        return None
+class RowRoute(PlainRoute):
+    """The parser's own dictionary becomes the step."""
+
+    def __init__(self, mapper: Mapper, intake: Intake) -> None:
+        super().__init__(mapper, intake)
+        self._plain = {name for name in intake.layout.names if mapper.plain_sensor(name) == name}
 
     def deliver(self, payload: bytes, retained: bool, now: int) -> None:
-        try:
-            document = from_json(payload)
-        except ValueError:
-            document = parse_json(payload)
-        if retained or not self._taken(document, now):
+        document = parse_json(payload)
+        if type(document) is dict and not retained:
+            stamp = document.pop("time") if document.get("time") else None
+            if document and document.keys() <= self._plain and all_numbers(document):
+                self._add(None if stamp is None else self._read_time(stamp), document, now)
+                return
+            if stamp is not None:
+                document["time"] = stamp
+        hand_over(self._mapper, document, now, only_hold=retained)
+
+
+class ValueRoute(PlainRoute):
+    def __init__(self, mapper: Mapper, intake: Intake, sensor: str) -> None:
+        super().__init__(mapper, intake)
+        self._sensor = sensor
+
+    def deliver(self, payload: bytes, retained: bool, now: int) -> None:
+        value = document = parse_json(payload)
+        stamp = None
+        if type(document) is dict:
+            stamp = document.get("time")
+            if len(document) == (2 if stamp else 1):
+                value = document.get("value")
+        if (type(value) is float or type(value) is int) and abs(value) <= LARGEST and not retained:
+            self._add(self._read_time(stamp) if stamp else None, {self._sensor: value}, now)
+        else:
             hand_over(self._mapper, document, now, only_hold=retained)
 
-    def _taken(self, document: Any, now: int) -> bool:
-        is_object = type(document) is dict
-        stamp = document.pop("time") if is_object and document.get("time") else None
-        if self._sensor:
-            value = document.get("value") if is_object and len(document) == 1 else document
-            samples = {self._sensor: value}
-        else:
-            samples = document if is_object and document.keys() <= self._plain else {}
-        try:
-            # The sum fails on anything but numbers, and is NaN if one of them is.
-            total = sum(samples.values(), 0.0)
-        except (TypeError, OverflowError):
-            samples = {}
-        if samples and total == total:
-            self._intake.add(None if stamp is None else self._read_time(stamp), samples, now)
-            return True
-        if stamp is not None:
-            document["time"] = stamp
+
+def all_numbers(samples: Samples) -> bool:
+    """And none of them NaN. A sum finds out quickest."""
+    try:
+        return not isnan(sum(samples.values(), 0.0))
+    except (TypeError, OverflowError):
         return False
+
+
+def fastest_route(mapper: Mapper) -> Route:
+    feed, intake = mapper.feed, mapper.intake
+    usual = feed.rule.preset not in PARSERS and feed.shape == Shape() and not feed.record_paths
+    if not usual or intake is None or intake.layout.position("time") is not None:
+        return MappedRoute(mapper)
+    if not feed.names_sensor:
+        return RowRoute(mapper, intake)
+    sensor = mapper.plain_sensor(mapper.own_tag)
+    return ValueRoute(mapper, intake, sensor) if sensor else MappedRoute(mapper)
 
 
 class SparkplugRoute:

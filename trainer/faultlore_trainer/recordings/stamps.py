@@ -23,7 +23,7 @@ EPOCH = datetime(1970, 1, 1)
 STAMP = re.compile(
     r"(?i)^\s*((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(\d{1,4}([-/.] ?\d{1,2}[-/.] ?|[-/. ]+[a-z]{3,9}[-/., ]+)\d"
-    r"|[a-z]{3,9}\.? \d{1,2},? \d\d|\d{1,2}:\d\d|\d{8}[T _]\d)"
+    r"|[a-z]{3,9}\.? \d{1,2},? \d\d|\d{1,2}:\d\d|\d{8}[T _]\d|20\d{12}\s*$)"
 )
 """How a time stamp starts."""
 _CLOCK = r"^([^:]*\d):(\d\d)(?::(\d\d)(?:[.,:](\d{1,9})\d*)?)?"
@@ -113,7 +113,7 @@ def _instants(text: str, order: DateOrder, zone: tzinfo) -> tuple[int, int]:
     if not 1700 < moment.year < 2250:
         raise ValueError("is not a time between the years 1700 and 2250")
     local = moment if moment.tzinfo else moment.replace(tzinfo=zone)
-    first, second = (round(local.replace(fold=fold).timestamp()) * SECOND for fold in (0, 1))
+    first, second = (round(local.replace(fold=f).timestamp() * 1e6) * 1000 for f in (0, 1))
     if first > second:
         raise ValueError(
             f"never showed on a clock in {zone}, which skips that hour; check timezone"

@@ -52,7 +52,6 @@ TIME_CELL = "|".join(
         *(form.replace("^", r"^\s*").replace("$", r"\s*$") for form in WRITTEN.values()),
     ]
 )
-_COMPACT = r"^(20\d\d)(0\d|1[012])([0-3]\d)[T _]?([012]\d)([0-5]\d)"
 
 
 def timed(column: pa.Array) -> Bools:
@@ -76,9 +75,6 @@ def read_times(
     stamps = pc.utf8_trim_whitespace(column.cast(pa.string()))
     if (plain := _iso(stamps, options)) is not None:
         return _not_local(plain, stamps, options), certain
-    if not options.time_unit and matching(stamps, rf"{_COMPACT}([0-5]\d)?($|\D)").all():
-        stamps = pc.replace_substring_regex(stamps, rf"{_COMPACT}(\d\d)?", r"\1-\2-\3 \4:\5:\6")
-        stamps = pc.replace_substring_regex(stamps, r":($|\D)", r"\1")
     written = matching(stamps, STAMP.pattern)
     if not written.any():
         return _counted(stamps if is_text(column) else column, name, options), certain
