@@ -10,7 +10,7 @@ from faultlore_edge.core.detection import Detector
 from faultlore_edge.core.events import Episodes
 from faultlore_edge.core.knowledge import Knowledge
 from faultlore_edge.core.matching import Matches
-from faultlore_edge.core.model import BLOCK, Model
+from faultlore_edge.core.model import Model
 from faultlore_edge.core.results import DECIMALS, rankings, sensor_scores, unusable
 from faultlore_edge.core.steps import Status, Steps, iso_times
 from faultlore_edge.core.windows import Lookback, Phase, Segmenter, trusted
@@ -47,8 +47,8 @@ class Engine:
         for phase, span, fresh in self._segmenter.split(steps):
             if fresh:
                 self._restart()
-            for start in range(span.start, span.stop, BLOCK):
-                stop = min(start + BLOCK, span.stop)
+            for start in range(span.start, span.stop, self.model.block):
+                stop = min(start + self.model.block, span.stop)
                 block = steps if stop - start == len(steps) else steps[start:stop]
                 results += self._block(phase, block, events)
         return results, events

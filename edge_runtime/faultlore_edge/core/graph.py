@@ -20,6 +20,8 @@ class Graph:
         options = onnxruntime.SessionOptions()
         # A thread pool spins between runs, which costs a gateway far more than it saves.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        # These two keep the memory of the largest batch for good, and save no measurable time.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         options.log_severity_level = 4
         # Nothing can lie under the null device, so a model cannot take weights from other files.
         options.add_session_config_entry(

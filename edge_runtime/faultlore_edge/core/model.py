@@ -16,8 +16,8 @@ from faultlore_edge.core.windows import Lookback, trusted, unbroken_runs
 from faultlore_schemas.manifest import EXTRACTOR_FILE, Manifest
 from faultlore_schemas.sheet import FaultSheet
 
-BLOCK = 256
-"""Steps per inference call: enough to amortise the call, few enough to stay in cache."""
+BLOCK, BLOCK_VALUES, SMALLEST_BLOCK = 256, 2**14, 16
+"""Steps per inference call: enough to amortise the call, few enough to need little memory."""
 PROBE_STEPS = 3
 
 
@@ -28,6 +28,7 @@ class Model:
         self.id = identity
         self.manifest = manifest
         self.layout = Layout(manifest.sensors)
+        self.block = min(max(BLOCK_VALUES // self.layout.frame_width, SMALLEST_BLOCK), BLOCK)
         self.extractor_layout = Layout(manifest.sensors[: manifest.extractor_sensors])
         self._extractor = Graph(files[EXTRACTOR_FILE])
         self._recipe_files = files if manifest.bdmaff else {}
@@ -58,7 +59,7 @@ class Model:
         """The features that the engine would rank along an unbroken run, from `onset` on."""
         settings = self.manifest.diagnosis
         lookback = Lookback(settings.window, frames.shape[1])
-        blocks = np.split(frames, range(BLOCK, len(frames), BLOCK))
+        blocks = np.split(frames, range(self.block, len(frames), self.block))
         features = np.concatenate([self.extract(lookback.extend(block)) for block in blocks])
         return features[max(onset, settings.warm_up - 1) :]
 
