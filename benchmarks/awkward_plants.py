@@ -34,7 +34,7 @@ def shifted(values: Floats, columns: int | slice, change: Floats | float) -> Flo
 
 
 def warming_pump(seed: int) -> Trial:
-    """400 rows of a pump loop whose two temperatures are still drifting, then five times as many."""
+    """400 rows of a pump loop whose temperatures are still drifting, then five times as many."""
     rng, steps = np.random.default_rng(seed), 2400
     time, noise = np.arange(steps), rng.standard_normal((8, steps))
 

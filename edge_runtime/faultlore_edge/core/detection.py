@@ -25,8 +25,10 @@ class Detections(NamedTuple):
     """(steps, sensors) smoothed E(NLL) relative to health; NaN without data."""
     uncertainty: Floats
     """(steps, sensors) the same for Var(NLL)."""
+    shares: Floats
+    """(steps, sensors) the strongest evidence, own or relational, as a share of its limit."""
     level: Floats
-    """(steps,) the strongest evidence as a share of its limit."""
+    """(steps,) the largest of those."""
     suspect: Ints
     """(steps,) the one sensor that explains the latest trouble, or -1."""
 
@@ -87,6 +89,7 @@ class Detector:
         flagged = status >= Status.STUCK.value
         evidence[:, 0][flagged] = cap
         np.abs(evidence[:, 1], out=evidence[:, 1])
-        level = evidence.max(axis=(1, 2))
+        strongest = evidence.max(axis=1)
+        level = strongest.max(axis=1)
         suspects = self._suspects.follow(levels, evidence[:, 0], flagged, level)
-        return Detections(scores[:, 0], scores[:, 1], level, suspects)
+        return Detections(scores[:, 0], scores[:, 1], strongest, level, suspects)

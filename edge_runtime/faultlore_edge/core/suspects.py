@@ -11,19 +11,25 @@ from faultlore_edge.core.windows import Lookback
 NOBODY = -1
 NEAR_TIE = 0.8
 """Sensors that only predict each other have the same misfit; their own evidence decides."""
-IN_ORDER, REM = 0.7, 1
+IN_ORDER = 0.7
+"""Every other sensor's own evidence must be below this share of its limit."""
 CONVINCED = 3
 """After this many reviews in a row that no one sensor passes, the trouble is the process's."""
 
 
 class Suspects:
-    """A process fault that settles until one sensor shows it stays a process fault."""
+    """In doubt it is the process: a crew that is sent to an instrument leaves the machine running.
+
+    A process fault often reaches one sensor first, so a sensor that is not flagged is named only
+    once the trouble has lasted. One that settles until one sensor shows it stays the process's.
+    """
 
     def __init__(self, relations: Relations, pace: Pace, waveforms: Bools) -> None:
         self._relations, self._waveforms = relations, waveforms
         self._span = round(2 / pace.evidence) - 1
         self._review_every = self._span // 4
-        self._suspect, self._failed_reviews, self._steps_beyond = NOBODY, 0, 0
+        self._suspect = NOBODY
+        self._failed_reviews = self._steps_beyond = self._age = 0
         self.restart()
 
     def restart(self) -> None:
@@ -36,13 +42,16 @@ class Suspects:
         """
         recent, suspects = self._recent.extend(levels), []
         for step, height in enumerate(level.tolist()):
+            self._age += 1
             if height < RELEASE:
-                self._failed_reviews = self._steps_beyond = 0
+                self._failed_reviews = self._steps_beyond = self._age = 0
             elif height > 1 and self._failed_reviews < CONVINCED:
                 if self._steps_beyond % self._review_every == 0:
                     span = recent[step : step + self._span]
-                    self._suspect = self._review(span, own[step], flagged[step])
-                    self._failed_reviews = (self._failed_reviews + 1) * (self._suspect == NOBODY)
+                    found = self._review(span, own[step], flagged[step])
+                    self._failed_reviews = (self._failed_reviews + 1) * (found == NOBODY)
+                    settled = self._age >= self._span or flagged[step, found]
+                    self._suspect = found if settled else NOBODY
                 self._steps_beyond += 1
             suspects.append(self._suspect)
         return np.array(suspects, np.int64)
@@ -64,7 +73,7 @@ class Suspects:
         without = recent.copy()
         without[:, candidates] = np.nan
         remaining = np.abs(self._relations.evidence(without).mean(axis=0)).max()
-        return int(candidates[0]) if remaining <= REM else NOBODY
+        return int(candidates[0]) if remaining <= 1 else NOBODY
 
     def _most_at_odds(self, recent: Floats, own: Floats) -> Ints:
         misfit = self._relations.misfit(recent)

@@ -27,10 +27,15 @@ def dense_calibration(
     """
     nll = _member_nll(model, inputs)
     held_out = nll[np.arange(len(nll)), folds(len(nll))]
-    level = np.concatenate([scaling.scaled(block)[:, -1] for block in _blocks(inputs)])
+    scaled = map(scaling.scaled, _blocks(inputs))
+    whole, level = np.hstack([((x[:, :-1] ** 2).sum(axis=1) / 2, x[:, -1]) for x in scaled])
+    shape = held_out - level**2 / 2
+    # Usual movements are reconstructed only up to their usual size, so the errors that the record
+    # shows have a lighter tail than those to come. The movements themselves show the true one.
+    reach = max(limits.energy(shape), shape.mean() + limits.energy(whole) - whole.mean())
     unseen, slack = scaling.unseen[:-1], tolerance * scaling.gain
     allowance = max(SHAPE_TAIL * unseen.sum(), limits.deviations**2 * unseen.max())
-    shape_limit = limits.energy(held_out - level**2 / 2) + (allowance + slack[:-1] @ slack[:-1]) / 2
+    shape_limit = reach + (allowance + slack[:-1] @ slack[:-1]) / 2
     level_limit = limits.offset(level, scaling.unseen[-1]) + slack[-1]
     healthy = max(held_out.mean(), scaling.least_nll, LEAST_NLL)
     return _relative(file, healthy, nll, shape_limit, level_limit**2 / 2)

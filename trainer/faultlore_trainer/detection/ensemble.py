@@ -17,7 +17,7 @@ from faultlore_trainer.layers import array, repeatable, tensor
 
 ITERATIONS, BATCH = 150, 48
 LEARNING_RATE = 0.05
-ANCHOR_WEIGHT = 0.5
+ANCHOR_WEIGHT = 0.1
 """Directions of less variance than this are left to the prior, and are not reconstructed."""
 ANCHOR_SPREAD = 0.3
 
@@ -79,8 +79,8 @@ def train_stacked(
 ) -> list[Floats]:
     """Minimise NLL + λ/2 |w − anchor|² for every member of every sensor in the same few calls.
 
-    `examples` is (sensors, count, shape features) in random order. `held_out`, (sensors, members, count),
-    is true where a member must not learn. `anchored` holds `anchors`, stacked by sensor.
+    `examples` is (sensors, count, shape features) in random order. `held_out` is (sensors, members,
+    count), true where a member must not learn. `anchored` holds `anchors`, stacked by sensor.
     """
     x, heeded = tensor(examples, device).mT[:, None], 1 - tensor(held_out, device)
     heeded /= heeded.mean(2, keepdim=True).clamp(min=1e-9)

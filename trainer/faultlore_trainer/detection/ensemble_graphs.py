@@ -93,7 +93,7 @@ def stored_ensemble(model: bytes) -> Ensemble:
 
 
 def fused_model(groups: Sequence[Sequence[Ensemble]]) -> bytes:
-    """For each group, (sensors, steps, inputs) to what `Autoencoders` gives, as (sensors, steps, 3)."""
+    """For each group, (sensors, steps, inputs) to (sensors, steps, 3) of `Autoencoders`."""
     g, outputs = GraphBuilder("ensembles"), {}
     for number, group in enumerate(groups):
         inputs = g.input(f"inputs{number}", [len(group), "steps", input_width(group[0])])

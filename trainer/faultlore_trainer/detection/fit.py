@@ -28,7 +28,8 @@ def fit_detection(data: TrainingSet, options: TrainOptions, alarm: AlarmOptions)
     layout, record, window = data.layout, healthy_record(data), window_for(data)
     trainer = SensorTrainer(layout, record, window, options, alarm)
     fitted = trainer.fit(range(len(layout)))
-    relations = fit_relations(Watched(layout).levels(record), trainer.tolerances, trainer.limits)
+    levels = Watched(layout).levels(record.values)
+    relations = fit_relations(levels, record.stretch, trainer.tolerances, trainer.limits)
     settings = DetectionSettings(
         window=window,
         sensors=tuple(fitted[sensor].calibration for sensor in range(len(layout))),
@@ -48,7 +49,7 @@ def refit_sensors(
     base_layout: Layout,
     sensors: Collection[int],
 ) -> FittedDetection:
-    """Learn these sensors, and any after those of `base_layout`, afresh. The others stay as they are.
+    """Learn these sensors afresh, and any after those of `base_layout`. The others stay.
 
     A new sensor has its own score at once. It takes no part in the relations until the next full
     training, since the old relations describe the instrument that it replaced.

@@ -1,10 +1,11 @@
 """The healthy record as the detector learns from it, and what each sensor's values are like."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from faultlore_edge.core.arrays import Floats, Ints
+from faultlore_edge.core.arrays import Bools, Floats, Ints
 from faultlore_edge.core.watched import Watched
 from faultlore_schemas.errors import FaultloreError
 from faultlore_trainer.training_set import TrainingSet
@@ -17,15 +18,29 @@ CONSTANT_SHARE, ZERO_RESOLUTION = 0.05, 0.1
 """A sensor that never moved shows no resolution; it is taken as this share of its value."""
 
 
-def healthy_record(data: TrainingSet) -> Floats:
-    """Every healthy stretch, end to end. A join looks like a change of operating mode."""
-    record = Watched(data.layout).frames(np.concatenate(data.healthy))
-    if len(record) < (needed := MIN_STEPS if data.layout.cyclic else MIN_STEPS + MIN_WINDOW - 1):
+class Record(NamedTuple):
+    """Healthy stretches, end to end."""
+
+    values: Floats
+    """(steps, columns)"""
+    stretch: Ints
+    """Which stretch each step is from. Between two, the plant may have done anything."""
+
+    def only(self, steps: Bools) -> "Record":
+        return Record(self.values[steps], self.stretch[steps])
+
+
+def healthy_record(data: TrainingSet) -> Record:
+    stretch = np.repeat(np.arange(len(data.healthy)), [len(part) for part in data.healthy])
+    record = Record(Watched(data.layout).frames(np.concatenate(data.healthy)), stretch)
+    if (steps := len(stretch)) < (
+        needed := MIN_STEPS if data.layout.cyclic else MIN_STEPS + MIN_WINDOW - 1
+    ):
         raise FaultloreError(
-            f"only {len(record)} healthy steps; alarm limits need {needed} at the very least"
+            f"only {steps} healthy steps; alarm limits need {needed} at the very least"
         )
-    if (stride := math.ceil(len(record) / MAX_STEPS)) > 1:
-        return record[np.arange(len(record)) // THINNING_BLOCK % stride == 0]
+    if (stride := math.ceil(steps / MAX_STEPS)) > 1:
+        return record.only(np.arange(steps) // THINNING_BLOCK % stride == 0)
     return record
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from faultlore_edge.core.arrays import Bools, Floats
+from faultlore_edge.core.arrays import Bools, Floats, Ints
 from faultlore_edge.core.relations import Relations
 from faultlore_trainer.detection.limits import Limits
 from faultlore_trainer.detection.record import (
@@ -44,9 +44,9 @@ class Column(NamedTuple):
     unseen: float
 
 
-def fit_relations(levels: Floats, tolerances: Floats, limits: Limits) -> Relations:
+def fit_relations(levels: Floats, stretch: Ints, tolerances: Floats, limits: Limits) -> Relations:
     """`levels` is (steps, sensors). A sensor may move by its tolerance whatever the record says."""
-    blocks = Blocks(len(levels), LEVEL_STRIDE)
+    blocks = Blocks(stretch, LEVEL_STRIDE)
     slack = tolerances / limits.deviations
     columns = [_column(*sensor, blocks) for sensor in zip(levels.T, slack, strict=True)]
     centre, gain, deviations, bridged, jumps, floor, unseen = (

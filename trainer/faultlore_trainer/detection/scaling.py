@@ -5,21 +5,21 @@ from dataclasses import astuple, dataclass
 import numpy as np
 import torch
 
-from faultlore_edge.core.arrays import Floats
+from faultlore_edge.core.arrays import Floats, Ints
 from faultlore_schemas.sensors import Sensor
 from faultlore_trainer.detection.features import Motion, features
-from faultlore_trainer.detection.record import is_counter, resolution, rounding_variance
+from faultlore_trainer.detection.record import Record, is_counter, resolution, rounding_variance
 from faultlore_trainer.detection.wander import LEAST_SHIFT, LEVEL_STRIDE, unseen_variance
 
-SUMMARY_SHARE = 1 / 8
-"""A level, slope or roughness weighs this much of a whole window or cycle."""
+SHAPE_SHARE, LEVEL_SHARE = 1 / 8, 1 / 3
+"""How much of a whole window its slope or roughness weighs, and how much its level does."""
+CYCLE_LEVEL_SHARE = 1 / 8
 STILLNESS = 0.001
-LEAST_SLOPE, LEAST_ROUGHNESS = 1.0, 0.05
+LEAST_SLOPE, LEAST_ROUGHNESS = 2.0, 0.05
 """Variances allowed whatever the record shows. A change of mode alone gives such a slope."""
 CYCLE_POOLING, BAND_POOLING = 0.1, 0.05
 """No part of a cycle is held to less than this share of the cycle's mean variance."""
 RESOLUTION_CYCLES = 256
-LW = 1.0
 NO_MOTION = np.empty(0)
 
 
@@ -39,18 +39,18 @@ class Scaling:
         return (_features(inputs, self.motion) - self.centre) * self.gain
 
 
-def fit_scaling(inputs: Floats, sensor: Sensor, window: int) -> Scaling:
+def fit_scaling(inputs: Record, sensor: Sensor, window: int) -> Scaling:
     """`inputs` are the sensor's healthy windows or frames in time order, without NaN."""
     if sensor.transform == "bands":
-        return _band_scaling(inputs)
-    return _scalar_scaling(inputs) if window > 1 else _cycle_scaling(inputs)
+        return _band_scaling(inputs.values)
+    return _scalar_scaling(*inputs) if window > 1 else _cycle_scaling(*inputs)
 
 
 def _features(inputs: Floats, motion: Floats) -> Floats:
     return features(torch.tensor(inputs), torch.tensor(motion)).numpy()
 
 
-def _scalar_scaling(windows: Floats) -> Scaling:
+def _scalar_scaling(windows: Floats, stretch: Ints) -> Scaling:
     window, values = windows.shape[1], windows[:, -1]
     step, changes, counter = resolution(values), values - windows[:, -2], is_counter(values)
     drift = float(np.median(changes)) if counter else 0.0
@@ -62,16 +62,17 @@ def _scalar_scaling(windows: Floats) -> Scaling:
     summaries = _features(windows, motion)[:, window - 1 :]
     slope, roughness, _ = summaries.T
     wander = [
-        unseen_variance(slope, window, step / usual),
-        unseen_variance(roughness, window, 1.0),
-        unseen_variance(values, LEVEL_STRIDE, step),
+        unseen_variance(slope, stretch, window, step / usual),
+        unseen_variance(roughness, stretch, window, 1.0),
+        unseen_variance(values, stretch, LEVEL_STRIDE, step),
     ]
     least_level = (LEAST_SHIFT * usual) ** 2 / 2 + rounding_variance(values, step)
     least = np.array([LEAST_SLOPE, LEAST_ROUGHNESS + flicker, least_level])
     seen = summaries.var(axis=0) + least
     # Midway between the spread seen and the spread allowed: a healthy wanderer scores modestly,
     # and a sensor that is far out still ranks first before it reaches its limit.
-    gain = np.sqrt(SUMMARY_SHARE * (window - 1) / np.sqrt(seen * (seen + wander)))
+    weights = (window - 1) * np.array([SHAPE_SHARE, SHAPE_SHARE, LEVEL_SHARE])
+    gain = np.sqrt(weights / np.sqrt(seen * (seen + wander)))
     gain[-1] *= not counter
     return Scaling(
         motion,
@@ -82,15 +83,15 @@ def _scalar_scaling(windows: Floats) -> Scaling:
     )
 
 
-def _cycle_scaling(cycles: Floats) -> Scaling:
+def _cycle_scaling(cycles: Floats, stretch: Ints) -> Scaling:
     values, width = _features(cycles, NO_MOTION), cycles.shape[1]
     step = resolution(cycles[:: len(cycles) // RESOLUTION_CYCLES + 1])
     seen = values.var(axis=0)
-    unseen = np.array([unseen_variance(column, 1, step) for column in values.T]) + step**2 / 4
+    unseen = np.array([unseen_variance(x, stretch, 1, step) for x in values.T]) + step**2 / 4
     unseen[:-1] += np.maximum(CYCLE_POOLING * seen[:-1].mean() - seen[:-1], 0)
     unseen[-1] += LEAST_SHIFT**2 * (seen[:-1].mean() if width > 1 else seen[-1])
     gain = (seen + unseen) ** -0.5
-    gain[-1] *= np.sqrt(max(1, SUMMARY_SHARE * width))
+    gain[-1] *= np.sqrt(max(1, CYCLE_LEVEL_SHARE * width))
     if width == 1:
         gain *= [0, not is_counter(cycles[:, 0])]
     least_nll = float(step**2 / 24 * gain @ gain)
@@ -105,5 +106,4 @@ def _band_scaling(bands: Floats) -> Scaling:
     values = _features(bands, NO_MOTION)
     seen = values.var(axis=0)
     gain = (seen + BAND_POOLING * max(seen[:-1].mean(), 1e-4)) ** -0.5
-    gain[-1] *= LW
     return Scaling(NO_MOTION, values.mean(axis=0), gain, np.zeros(len(gain)), least_nll=0.0)

@@ -24,7 +24,7 @@ from faultlore_trainer.detection.calibration import (
 from faultlore_trainer.detection.ensemble import BATCH, Ensemble, anchors, train_stacked
 from faultlore_trainer.detection.ensemble_graphs import sensor_model, torch_nll
 from faultlore_trainer.detection.limits import Limits
-from faultlore_trainer.detection.record import MEMBERS, MIN_STEPS, folds, without_glitches
+from faultlore_trainer.detection.record import MEMBERS, MIN_STEPS, Record, folds, without_glitches
 from faultlore_trainer.detection.scaling import Scaling, fit_scaling
 from faultlore_trainer.graphs import check_parity
 from faultlore_trainer.progress import log, progress
@@ -70,7 +70,7 @@ def sensor_file(name: str) -> str:
 
 class SensorTrainer:
     def __init__(
-        self, layout: Layout, record: Floats, window: int, train: TrainOptions, alarm: AlarmOptions
+        self, layout: Layout, record: Record, window: int, train: TrainOptions, alarm: AlarmOptions
     ) -> None:
         self._layout, self._watched = layout, Watched(layout)
         self._record, self._window, self._train = record, window, train
@@ -91,12 +91,13 @@ class SensorTrainer:
 
     def syllabus(self, sensor: int) -> Syllabus:
         """Its random numbers follow the sensor's name, so no other sensor has a say in them."""
-        inputs, described = self._inputs(sensor), self._layout.sensors[sensor]
-        if len(inputs) < MIN_STEPS:
-            inputs = np.zeros((MIN_STEPS, inputs.shape[1]))
+        record, described = self._inputs(sensor), self._layout.sensors[sensor]
+        if len(record.values) < MIN_STEPS:
+            record = Record(np.zeros((MIN_STEPS, record.values.shape[1])), np.zeros(MIN_STEPS, int))
+        inputs = record.values
         rng = np.random.default_rng([self._train.seed, int(name_digest(described.name), 16)])
         drawn = np.resize(rng.permutation(len(inputs)), EXAMPLES)
-        scaling = fit_scaling(inputs, described, self._window)
+        scaling = fit_scaling(record, described, self._window)
         shapes = scaling.scaled(inputs[drawn])[:, :-1]
         held_out = folds(len(inputs))[drawn] == np.arange(MEMBERS)[:, None]
         return Syllabus(scaling, shapes, held_out, anchors(shapes.shape[1], rng))
@@ -108,12 +109,13 @@ class SensorTrainer:
             chosen = [sensor for sensor in group if sensor in sensors]
             yield from (chosen[start : start + size] for start in range(0, len(chosen), size))
 
-    def _inputs(self, sensor: int) -> Floats:
+    def _inputs(self, sensor: int) -> Record:
         """What the sensor's model would be given along the record: (usable steps, inputs)."""
-        frames = self._record[:, self._watched.spans[sensor]]
+        frames = self._record.values[:, self._watched.spans[sensor]]
         if self._window > 1:
             frames = windows(without_glitches(frames[:, 0])[None], self._window)[0]
-        return frames[~np.isnan(frames).any(axis=1)]
+        inputs = Record(frames, self._record.stretch[self._window - 1 :])
+        return inputs.only(~np.isnan(frames).any(axis=1))
 
     def _dense(self, stack: list[int]) -> dict[int, FittedSensor]:
         scalings, examples, held_out, priors = zip(*map(self.syllabus, stack), strict=True)
@@ -126,7 +128,7 @@ class SensorTrainer:
 
     def _checked(self, sensor: int, scaling: Scaling, weights: list[Floats]) -> FittedSensor:
         ensemble = Ensemble(scaling.motion, scaling.centre, scaling.gain, *weights)
-        name, inputs = self._layout.names[sensor], self._inputs(sensor)
+        name, inputs = self._layout.names[sensor], self._inputs(sensor).values
         file, model = sensor_file(name), sensor_model(ensemble)
         if len(inputs) < MIN_STEPS:
             log.warning("%s has too few healthy values in a row to be watched by itself", name)
@@ -140,7 +142,7 @@ class SensorTrainer:
     def _convolutional(self, sensor: int) -> FittedSensor:
         from faultlore_trainer.coalitional.fit import fit_convolutional
 
-        name, spectra, train = self._layout.names[sensor], self._inputs(sensor), self._train
+        name, spectra, train = self._layout.names[sensor], self._inputs(sensor).values, self._train
         if len(spectra) < MIN_STEPS:
             raise FaultloreError(
                 f"{name}: {len(spectra)} healthy cycles, but {MIN_STEPS} are needed"

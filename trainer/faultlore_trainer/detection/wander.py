@@ -10,7 +10,8 @@ from functools import cache
 
 import numpy as np
 
-from faultlore_edge.core.arrays import Bools, Floats
+from faultlore_edge.core.arrays import Bools, Floats, Ints
+from faultlore_edge.core.signals import TINY
 
 MIN_BLOCKS, MAX_BLOCKS = 8, 64
 MEMORIES = np.geomspace(0.003, 10, 15)
@@ -25,21 +26,32 @@ error and the variance it hides; the rest stands for Student's t far out in the 
 FAINT, BOLD = 12.0, 100.0
 """A drift that is faint beside the noise may grow to FAINT times the variance that it has shown,
 and to BOLD times more for each unit of its ratio to the noise."""
+ONWARD, FURTHEST = 30.0, 80.0
+"""In variances of the record: the least that is allowed to a series that only ever went one way,
+which the model takes for a very smooth and slow walk, and the most that is allowed to any."""
 LEAST_SHIFT = 0.3
 """However steady a level was, it may move by this share of the noise on it."""
 LEVEL_STRIDE = 4
-JUMP = 6.0
+JUMP, MOST_JUMPS = 6.0, 0.7
+FEW_JOINS = 1 / 3
+"""Joins count as jumps if they touch no more than this share of the blocks. Many short stretches
+are one history with pauses, and a drift goes on through them."""
 TREND_DEGREE = 3
 
 
 class Blocks:
     """A record cut into a few dozen blocks of time, each at least `stride` steps if it can be."""
 
-    def __init__(self, steps: int, stride: int = 1) -> None:
+    def __init__(self, stretch: Ints, stride: int = 1) -> None:
+        """`stretch` says which unbroken stretch each step is from."""
+        steps = len(stretch)
         count = int(np.clip(steps // stride, min(steps, MIN_BLOCKS), MAX_BLOCKS))
         self._steps = steps
         self._starts = np.linspace(0, steps, count, endpoint=False).astype(int)
         self._sizes = np.diff(self._starts, append=steps)
+        ends = stretch[self._starts + self._sizes - 1]
+        joined = ends != stretch[np.append(0, self._starts[:-1])]
+        self._joins = joined & (joined.mean() <= FEW_JOINS)
 
     def jumps(self, series: Floats, resolution: float) -> Bools:
         """The blocks into which a series changes abruptly: a change of mode, not wandering."""
@@ -47,25 +59,35 @@ class Blocks:
         usual = np.quantile(sizes[sizes > 0], 0.7) if sizes.any() else 0
         abrupt = sizes > max(JUMP * usual, 3 * resolution)
         # A jump inside a block is shared with the next, and one share may be small.
-        return np.convolve(abrupt, [1, 1, 1], "same") > 0
+        return (np.convolve(abrupt, [1, 1, 1], "same") > 0) | self._joins
 
     def unseen_variance(self, series: Floats, jumps: Bools) -> float:
         """What to add to a series' variance so that it holds for the time after the record."""
-        # Taking out only the larger jumps of a to-and-fro would leave a staircase behind.
-        readings = [jumps, np.zeros_like(jumps)] if jumps.any() else [jumps]
-        return min(self._unseen(self._steady(series, taken_out)) for taken_out in readings)
-
-    def _unseen(self, means: Floats) -> float:
-        power = (_cosines(len(means)) @ means) ** 2
-        if not power.any():
+        whole, steady = self._steady(series, np.zeros_like(jumps)), self._steady(series, jumps)
+        if not (steady.any() and whole.any()):
             return 0.0
-        slow = _slow_spectra(len(means))
-        noise = (power / (1 + slow[:, 1:])).mean(axis=1)
-        misfit = len(power) * np.log(noise) + np.log1p(slow[:, 1:]).sum(axis=1)
+        modelled = self._modelled(whole, np.empty(0, np.int64))
+        # A to-and-fro may be mostly jumps, and too little is then left to judge by.
+        if 0 < jumps.sum() <= MOST_JUMPS * len(jumps):
+            modelled = min(modelled, self._modelled(whole, np.flatnonzero(jumps[1:]) + 1))
+        shown, one_way = min(whole.var(), steady.var()), min(map(_one_way, (whole, steady)))
+        return float(np.clip(modelled, ONWARD * one_way**3 * shown, FURTHEST * shown))
+
+    def _modelled(self, means: Floats, jumps: Ints) -> float:
+        """Each jump's size is a free parameter (restricted maximum likelihood)."""
+        blocks = len(means)
+        slow, cosines = _slow_spectra(blocks), _cosines(blocks)
+        columns = cosines @ np.column_stack([np.arange(blocks)[:, None] >= jumps, means])
+        products = columns.T / (1 + slow[:, None, 1:]) @ columns
+        sizes, freedom = products[:, :-1, :-1], blocks - 1 - len(jumps)
+        explained = products[:, -1:, :-1] @ np.linalg.solve(sizes, products[:, :-1, -1:])
+        noise = np.maximum(products[:, -1, -1] - explained[:, 0, 0], TINY) / freedom
+        misfit = freedom * np.log(noise) + np.log1p(slow[:, 1:]).sum(axis=1)
+        misfit += np.linalg.slogdet(sizes).logabsdet
         posterior = np.exp((misfit.min() - misfit) / 2)
         seen = slow[:, 1:].sum(axis=1)
         believed = np.minimum(ALLOWANCE * slow[:, 0], seen * (FAINT + BOLD * seen / self._steps))
-        unseen = noise * (ALLOWANCE + believed) / len(means)
+        unseen = noise * (ALLOWANCE + believed) / blocks
         return float(np.quantile(unseen, CAUTION, weights=posterior, method="inverted_cdf"))
 
     def trend(self, series: Floats, jumps: Bools) -> Floats:
@@ -84,10 +106,16 @@ class Blocks:
         return np.cumsum(np.where(jumps, 0, self._changes(series)))
 
 
-def unseen_variance(series: Floats, stride: int, resolution: float) -> float:
+def unseen_variance(series: Floats, stretch: Ints, stride: int, resolution: float) -> float:
     """`Blocks.unseen_variance` for one finite series by itself."""
-    blocks = Blocks(len(series), stride)
+    blocks = Blocks(stretch, stride)
     return blocks.unseen_variance(series, blocks.jumps(series, resolution))
+
+
+def _one_way(means: Floats) -> float:
+    """The share of the variance that lies in a single rise or fall."""
+    power = (_cosines(len(means)) @ means) ** 2
+    return float(power[0] / power.sum())
 
 
 @cache
