@@ -1,6 +1,7 @@
 """Running every sensor's Bayesian autoencoder."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,11 @@ from faultlore_edge.core.watched import Watched
 from faultlore_schemas.detection import FUSED_FILE, DetectionSettings
 
 
+@lru_cache(maxsize=4)
+def _sliding(length: int, window: int) -> Ints:
+    return np.arange(length - window + 1)[:, None] + np.arange(window)
+
+
 def windows(series: Floats, window: int) -> Floats:
     """(series, window - 1 + steps) to (series, steps, window), with short gaps bridged.
 
@@ -21,13 +27,12 @@ def windows(series: Floats, window: int) -> Floats:
     array([[ 1.,  1.,  1.,  3.],
            [nan, nan, nan, nan]])
     """
-    places = np.arange(window)
-    slid = series.take(np.arange(series.shape[1] - window + 1)[:, None] + places, axis=1)
-    if (absent := np.isnan(series)).any():
+    slid = series.take(_sliding(series.shape[1], window), axis=1)
+    if np.count_nonzero(absent := np.isnan(series)):
         gappy = np.flatnonzero(absent.any(axis=1))
         present = ~np.isnan(slid[gappy])
         first = present.argmax(axis=2, keepdims=True)
-        held = np.maximum.accumulate(np.where(present, places, first), axis=2)
+        held = np.maximum.accumulate(np.where(present, np.arange(window), first), axis=2)
         usable = present[..., -1:] & (2 * present.sum(axis=2, keepdims=True) >= window)
         slid[gappy] = np.where(usable, np.take_along_axis(slid[gappy], held, axis=2), np.nan)
     return slid
@@ -55,10 +60,10 @@ class Autoencoders:
 
         They come as (steps, 3, sensors), with NaN where a sensor has too little data.
         """
-        if self._window > 1:
-            inputs = [windows(frames.T, self._window)]
-        else:
-            inputs = [frames[:, columns].swapaxes(0, 1) for columns in self._group_columns]
+        if self._window > 1 and self._fused:
+            moments: Floats = self._fused(windows(frames.T, self._window))[0].transpose(1, 2, 0)
+            return moments
+        inputs = [frames[:, columns].swapaxes(0, 1) for columns in self._group_columns]
         parts: list[NDArray[Any]] = self._fused(*inputs) if self._fused else []
         for graph, span in self._alone:
             nll = graph(np.nan_to_num(frames[:, span]))[0]
@@ -66,5 +71,4 @@ class Autoencoders:
             parts.append(
                 np.column_stack([nll.mean(axis=1), nll.var(axis=1), np.zeros(len(nll))])[None]
             )
-        moments: Floats = np.concatenate(parts).transpose(1, 2, 0).take(self._order, axis=2)
-        return moments
+        return np.concatenate(parts).transpose(1, 2, 0).take(self._order, axis=2)

@@ -18,6 +18,8 @@ from faultlore_schemas.detection import RELATIONS_FILE, DetectionSettings
 MIN_RATIO, MAX_RATIO = 0.1, 1e6
 FLOOR = 1.0
 """No score is lower. Being reconstructed better than usual is no news, and would rank as noise."""
+PART_INPUTS, SHORTEST_PART = 40_000, 8
+"""A batch is worked through in parts of about this many inputs, which stay in the CPU's cache."""
 
 
 class Detections(NamedTuple):
@@ -42,6 +44,7 @@ class DetectionModels:
         self.watched = Watched(layout)
         self.window = settings.window
         self.pace = pace_of(layout)
+        self.part_steps = max(SHORTEST_PART, PART_INPUTS // (self.window * layout.frame_width))
         self.autoencoders = Autoencoders(self.watched, settings, files)
         self.relations = Relations.from_bytes(files[RELATIONS_FILE])
         self.waveforms = np.array([sensor.transform != "raw" for sensor in layout.sensors])
@@ -66,6 +69,14 @@ class Detector:
 
     def detect(self, frames: Floats, status: Codes) -> Detections:
         """`frames` holds the steps of `status`, led by the `window - 1` steps before them."""
+        size, lead = self._models.part_steps, self._models.window - 1
+        if len(status) <= size:
+            return self._part(frames, status)
+        starts = range(0, len(status), size)
+        parts = [self._part(frames[i : i + lead + size], status[i : i + size]) for i in starts]
+        return Detections(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _part(self, frames: Floats, status: Codes) -> Detections:
         models, steps, cap = self._models, len(status), self._models.pace.cap
         frames = models.watched.frames(frames)
         ratios = models.autoencoders(frames) / models.healthy
@@ -73,14 +84,15 @@ class Detector:
         own = np.maximum(
             (ratios[:, :1] - from_level - 1) / models.margin, from_level / models.level_limit
         )
-        if (unscored := np.isnan(own)).any():
+        if gaps := np.count_nonzero(unscored := np.isnan(own)):
             own[unscored] = 0
             moments = np.where(unscored, 1, moments)
 
         # Averaging logarithms forgets a huge score nearly as soon as a small one.
         logs = np.log(np.minimum(np.maximum(moments, MIN_RATIO), MAX_RATIO)).reshape(steps, -1)
         scores = np.maximum(np.exp(self._log_scores.follow(logs)), FLOOR).reshape(moments.shape)
-        np.copyto(scores, np.nan, where=unscored)
+        if gaps:
+            np.copyto(scores, np.nan, where=unscored)
 
         levels = models.watched.levels(frames[models.window - 1 :])
         shares = np.concatenate([own, models.relations.evidence(levels)], axis=1)

@@ -13,7 +13,7 @@ from faultlore_edge.core.windows import equal_runs
 KNOWN, EXTRAPOLATION = 2.0, 0.35
 """Relations were learned within about KNOWN standard deviations. Where the others put a sensor
 further out than that, it may differ from them by this share of the excess."""
-PATTERNS_KEPT = 32
+PATTERNS_KEPT, PATTERN_BYTES = 32, 4_000_000
 
 
 class Pattern(NamedTuple):
@@ -52,7 +52,7 @@ class Relations:
     def evidence(self, levels: Floats) -> Floats:
         """Each residual and its square as shares of their limits, as (steps, 2, sensors).
 
-        `levels` is (steps, sensors). A sensor that is NaN there gives 0 and tells the others nothing.
+        `levels` is (steps, sensors). A NaN there gives 0 and tells the other sensors nothing.
         """
         evidence = np.empty((len(levels), 2, len(self.gain)))
         for run, pattern, residuals in self._residuals(levels):
@@ -86,7 +86,8 @@ class Relations:
 
     def _pattern(self, absent: Bools) -> Pattern:
         if (pattern := self._patterns.get(key := absent.tobytes())) is None:
-            if len(self._patterns) >= PATTERNS_KEPT:
+            kept = [pattern.carried.nbytes for pattern in self._patterns.values()]
+            if len(kept) >= PATTERNS_KEPT or sum(kept) > PATTERN_BYTES:
                 self._patterns.clear()
             pattern = self._patterns[key] = self._without(np.flatnonzero(absent))
         return pattern

@@ -69,7 +69,7 @@ class Member(nn.Module):
 
 def anchors(width: int, rng: np.random.Generator) -> list[Floats]:
     """A draw from the prior for each member's encoder, bias and decoder."""
-    latent = int(np.clip(width // 4, 1, 8))
+    latent = int(np.clip(width // 8, 1, 8))
     shapes = [(latent, width), (latent, 1), (width, latent)]
     return [rng.normal(0, ANCHOR_SPREAD / np.sqrt(width), (MEMBERS, *shape)) for shape in shapes]
 
