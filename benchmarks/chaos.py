@@ -8,7 +8,7 @@ import json
 import random
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,7 +29,8 @@ from faultlore_edge.export import Export, Sealed
 from faultlore_edge.learning.database import Database
 from faultlore_edge.learning.learner import Learner
 from faultlore_edge.learning.logbook import Logbook
-from faultlore_schemas.commands import Confirm, Journal, ReadHistory, Undo, View
+from faultlore_edge.remote import Remote
+from faultlore_schemas.commands import Confirm, Journal, ReadHistory, Reply, Undo, View
 from faultlore_schemas.errors import FaultloreError
 from faultlore_trainer.demo.plant import ASSET, SEEN
 from faultlore_trainer.demo.rig import START_NS, STEP_NS, simulate
@@ -38,14 +39,15 @@ from tests.support import Listener, Mosquitto, wait_until
 ACTIONS = ("teach", "confirm", "deploy", "teach", "confirm", "undo")
 MISHAPS = ("kill the gateway", "kill the broker", "kill both", "duplicates")
 COMMAND_TOPIC = f"faultlore/{ASSET}/command"
-WINDOW_SECONDS = {"deploy": 0.3, "teach": 0.03, "confirm": 0.03, "undo": 0.03}
-"""After the command reaches the broker: about twice what the gateway takes over it."""
+WINDOW_SECONDS = {"deploy": 1.5, "teach": 0.2, "confirm": 0.2, "undo": 0.2}
+"""The mishap comes within this time of the command: mostly early, at the latest on its answer."""
+FAILURES = ("lost", "applied twice", "half applied", "differs from a replay")
 
 
 class Chaos:
     def __init__(self, broker: Mosquitto, gateway: GatewayProcess, export: Path, folder: Path):
         self.broker, self.gateway, self.export, self.folder = broker, gateway, export, folder
-        self.tally: Counter[str] = Counter()
+        self.tally: Counter[str] = Counter(dict.fromkeys(("rounds", "acknowledged", *FAILURES), 0))
         self.spy = Listener(broker.url, [COMMAND_TOPIC])
         self.view, self.journal = self.read()
 
@@ -65,33 +67,38 @@ class Chaos:
             sending = pool.submit(self.send, number, action)
             while not (sending.done() or self.captured(action)):
                 time.sleep(0.0005)
-            time.sleep(delay * WINDOW_SECONDS[action])
-            self.tally["mishap came before the answer"] += not sending.done()
+            wait([sending], delay**2 * WINDOW_SECONDS[action])
+            self.tally[f"mishap came {'after' if sending.done() else 'before'} the answer"] += 1
             self.strike(mishap, action)
-            acknowledged = sending.result()
+            outcome = sending.result()
+        self.tally[f"{action}: {outcome}"] += 1
         self.read()
         # Whatever befell it, the command is then delivered again, to a gateway that is listening.
         replayer = Listener(self.broker.url, [])
         for payload in self.captured(action):
             replayer.publish(COMMAND_TOPIC, payload)
         replayer.close()
-        self.judge(number, action, acknowledged)
+        self.judge(number, action, acknowledged=outcome in ("done", "repeat"))
 
-    def send(self, number: int, action: str) -> bool:
-        with suppress(FaultloreError), remote(self.broker.url) as gateway:
-            if action == "teach":
-                gateway.ask(describing(gateway, f"fault {number}"))
-            elif action == "confirm":
-                fault, start = SEEN[number % len(SEEN)], START_NS + number * 1000 * STEP_NS
-                run = simulate(100, fault=fault, seed=number, start_ns=start)
-                publish(self.broker.url, payloads(run))
-                gateway.ask(Confirm(fault=fault, start=int(run.times[60]), end=int(run.times[-2])))
-            elif action == "deploy":
-                deploy(gateway, variant(self.export, self.folder / f"export-{number}"))
-            else:
-                gateway.ask(Undo())
-            return True
-        return False
+    def send(self, number: int, action: str) -> str:
+        """The reply's outcome, or the first words of the error."""
+        try:
+            with remote(self.broker.url) as gateway:
+                return self.ask(gateway, number, action).outcome
+        except FaultloreError as error:
+            return " ".join(str(error).removeprefix(f"{ASSET}: ").split()[:2]) + " ..."
+
+    def ask(self, gateway: Remote, number: int, action: str) -> Reply:
+        if action == "teach":
+            return gateway.ask(describing(gateway, f"fault {number}"))
+        if action == "deploy":
+            return deploy(gateway, variant(self.export, self.folder / f"export-{number}"))
+        if action == "undo":
+            return gateway.ask(Undo())
+        fault, start = SEEN[number % len(SEEN)], START_NS + number * 1000 * STEP_NS
+        run = simulate(100, fault=fault, seed=number, start_ns=start)
+        publish(self.broker.url, payloads(run))
+        return gateway.ask(Confirm(fault=fault, start=int(run.times[60]), end=int(run.times[-2])))
 
     def captured(self, action: str) -> list[bytes]:
         sent = [message.payload for message in self.spy.messages[:]]
@@ -160,7 +167,7 @@ def main() -> None:
     rounds = 6 if quick_requested(__doc__) else 200
     with trained_rig() as (folder, export):
         tally = run_rounds(export, folder, rounds)
-    print_table(["measure", "count"], [(name, int(count)) for name, count in tally.items()])
+    print_table(["measure", "count"], sorted((name, int(count)) for name, count in tally.items()))
 
 
 if __name__ == "__main__":

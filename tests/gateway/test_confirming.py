@@ -82,6 +82,13 @@ def test_a_confirmed_false_alarm_is_not_raised_again(site):
     assert site.feed(part(run, 600))[-1]["alarm"]
 
 
+def test_calling_a_known_fault_healthy_brings_a_warning(site):
+    run = simulate_schedule(600, [Injection("worn bearing", 200, 600)])
+    site.feed(run)
+    assert not confirm(site, "healthy", run, 50, 199).warnings
+    assert "looks like worn bearing" in confirm(site, "healthy", run, 250, 599).warnings[0]
+
+
 def test_a_stretch_that_cannot_be_learned_says_why(site):
     run = simulate(100)
     site.feed(run)

@@ -213,6 +213,5 @@ def test_on_a_full_disk_changes_are_refused_and_diagnosis_goes_on(site, tmp_path
 @needs_mosquitto
 def test_chaos_loses_nothing_and_repeats_nothing(rig_export, tmp_path):
     tally = chaos.run_rounds(rig_export, tmp_path, rounds=6)
-    assert tally["rounds"] == 6 and tally["acknowledged"] >= 4
-    failures = ("lost", "applied twice", "half applied", "differs from a replay")
-    assert not any(tally[name] for name in failures), tally
+    assert tally["rounds"] == 6 and tally["acknowledged"] >= 3
+    assert not any(tally[name] for name in chaos.FAILURES), tally

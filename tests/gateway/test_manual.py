@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from faultlore_trainer.demo.plant import ASSET, SHIFT, SHIFT_STEPS
+from faultlore_trainer.demo.plant import SHIFT, SHIFT_STEPS
 from faultlore_trainer.demo.rig import simulate_schedule
 from tests.conftest import FAULTLORE
 from tests.gateway.support import part
@@ -28,7 +28,7 @@ def test_the_learning_loop_prints_what_the_page_shows(site, rig_plant, tmp_path)
     examples = [example.split("\n", 1) for example in session.split("$ faultlore ")[1:]]
     assert len(examples) >= 10
     for command, shown in examples:
-        arguments = shlex.split(command.replace("$AT", f"--broker {site.url} --asset {ASSET}"))
+        arguments = shlex.split(command.replace("mqtt://localhost", site.url))
         done = subprocess.run(
             [*FAULTLORE, *arguments],
             cwd=tmp_path,

@@ -20,7 +20,7 @@ from faultlore_schemas.results import Event, Result
 
 BATCH_STEPS, BATCH_VALUES = 64, 2**15
 """An asset's turn ends at either limit, so that its backlog keeps the others waiting briefly."""
-WARM_UP_STEPS, WARM_UP_BATCH = 512, 32
+WARM_UP_STEPS = 512
 """Replayed into a new export: more than any window and its smoothing look back over."""
 MARGIN_STEPS = 512
 """Kept from before an alarm, since faults begin earlier than they show."""
@@ -86,20 +86,13 @@ class LiveAsset:
         recent = history.newest(WARM_UP_STEPS)
         if self._timeless:
             recent = replace(recent, times=np.full(len(recent), NO_TIME))
-        engine = warmed_up(Engine(export, knowledge, self._launch.top), recent)
-        engine.take_over(self.engine, recent[:0])
+        engine = Engine(export, knowledge, self._launch.top)
+        engine.take_over(self.engine, recent)
         intake = self._new_intake(export)
         intake.continue_from(self.intake)
         self._alarm_began += history.total - self.history.total
         self.engine, self.intake, self.history = engine, intake, history
         self.after_swap(intake)
-
-
-def warmed_up(engine: Engine, steps: Steps) -> Engine:
-    """In small batches, because onnxruntime keeps the memory that its largest one took."""
-    for start in range(0, len(steps), WARM_UP_BATCH):
-        engine.process(steps[start : start + WARM_UP_BATCH])
-    return engine
 
 
 def carried_over(samples: Samples, export: Model) -> Steps:
@@ -113,4 +106,4 @@ def rehearse(export: Model, knowledge: Knowledge, recent: Samples) -> None:
     """An export that cannot run on the asset's own data is refused before it is stored."""
     with blaming("it fails on the asset's recent samples", Exception):
         Intake(export.layout, export.manifest.intake, time.time_ns())
-        warmed_up(Engine(export, knowledge), carried_over(recent, export))
+        Engine(export, knowledge).process(carried_over(recent, export))

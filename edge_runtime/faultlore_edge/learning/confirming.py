@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from itertools import compress
 
 import numpy as np
 
 from faultlore_edge.core.arrays import Ints
+from faultlore_edge.core.knowledge import Knowledge
 from faultlore_edge.core.steps import iso_times
 from faultlore_edge.core.windows import equal_runs
 from faultlore_edge.learning.checks import check_fault_name, current_name
@@ -33,6 +35,15 @@ def known_spelling(sheet: FaultSheet, name: str) -> tuple[str, list[str]]:
     similar = get_close_matches(name, [HEALTHY, *(row.name for row in sheet.faults)], 1, 0.8)
     hint = f"; if you meant {similar[0]!r}, run `faultlore undo`" if similar else ""
     return name.strip(), [f"{name.strip()!r} is a new fault, with no description yet{hint}"]
+
+
+def silenced(knowledge: Knowledge) -> set[str]:
+    """The recorded faults that look like a confirmed false alarm."""
+    memory = knowledge.memory
+    if not len(memory.excuses):
+        return set()
+    excused = knowledge.matcher.match(memory.means).excused
+    return set(compress(memory.names, excused)) - {HEALTHY}
 
 
 def earlier_spans(logbook: Logbook, request: Confirm, fault: str) -> dict[Span, int]:

@@ -14,6 +14,7 @@ from faultlore_edge.learning.confirming import (
     earlier_spans,
     known_spelling,
     new_spans,
+    silenced,
     span_text,
 )
 from faultlore_edge.learning.logbook import Logbook, Receipt, Stamp
@@ -94,7 +95,13 @@ class Learner:
         self._replay_seconds += time.perf_counter() - began
         when = span_text(spans[0][0], spans[-1][1])
         summary = f"{when} was {fault} ({counted(len(features), 'step')})"
+        known = silenced(self.knowledge) - {fault}
         message = self._take(stamp, change, samples.pack(), learned, summary)
+        if quiet := sorted(silenced(self.knowledge) - known):
+            warnings.append(
+                f"a stretch confirmed as healthy looks like {some_of(quiet)}, which may no longer "
+                "raise an alarm; if that label is wrong, undo its lesson"
+            )
         return Receipt(message, tuple(warnings))
 
     def undo(self, stamp: Stamp, number: int | None, *, force: bool = False) -> Receipt:
