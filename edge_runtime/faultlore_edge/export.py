@@ -14,6 +14,7 @@ from pydantic_core import from_json
 from faultlore_edge.core.memory import Memory
 from faultlore_edge.core.model import Model
 from faultlore_schemas.errors import FaultloreError, blaming
+from faultlore_schemas.files import FileOptions
 from faultlore_schemas.manifest import (
     FORMAT_VERSION,
     MANIFEST_FILE,
@@ -116,6 +117,10 @@ class Export(Model):
             raise FaultloreError(f"{folder}: {error}") from error
         export.folder = folder
         return export
+
+    def read_files_with(self, options: FileOptions) -> None:
+        """In place of the settings that the training files were read with."""
+        self.manifest = self.manifest.model_copy(update={"reading": options})
 
     def _self_test(self, expected: Mapping[str, NDArray[Any]]) -> None:
         for name, got in self.probe(expected["values"]).items():

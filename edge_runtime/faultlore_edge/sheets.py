@@ -52,13 +52,14 @@ def _tidy(text: str) -> str:
 
 
 def _plain_number(cell: str) -> str:
+    """One spelling for a number, unless a mark in it could stand for thousands.
+
+    >>> [_plain_number(cell) for cell in ("1.0", "1,00", "1.000000e+00", "1,5", "1.000", "1 500")]
+    ['1', '1', '1', '1.5', '1.000', '1500']
     """
-    >>> [_plain_number(cell) for cell in ("1.0", "1,00", "1.000000e+00", "1.5", "1.000", "1e3")]
-    ['1', '1', '1', '1.5', '1.000', '1000']
-    """
-    if not re.fullmatch(r"-?\d{1,15}[.,]00?|-?\d([.,]\d+)?[eE][+-]?\d\d?", cell):
+    if not re.fullmatch(r"-?(\d{1,13}[.,]\d\d?|\d([.,]\d+)?[eE][+-]?\d\d?|\d{1,3} \d{3})", cell):
         return cell
-    return f"{float(cell.replace(',', '.')):.15g}"
+    return f"{float(cell.replace(',', '.').replace(' ', '')):.15g}"
 
 
 def _column(cells: Sequence[str]) -> list[str]:

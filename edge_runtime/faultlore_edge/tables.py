@@ -159,7 +159,8 @@ def read_small_table(
         for i, header in enumerate(rows):
             if set(needed) <= {name_key(cell) for cell in header.cells}:
                 check_distinct(path, header.line, header.cells)
-                return header, [fitted(path, len(header.cells), row) for row in rows[i + 1 :]]
+                body = [fitted(path, len(header.cells), row) for row in rows[i + 1 :]]
+                return header, body[1:] if body and _is_units(header, body[0], needed) else body
     first = next((row.cells for page in pages for row in page), None)
     found = f"its first row has {listed(first)}" if first else "the file is empty"
     raise FaultloreError(f"{path}: needs a header row with {listed(needed)}, but {found}")
@@ -179,6 +180,14 @@ def fitted(path: Path, width: int, row: Row) -> Row:
         cause = f"{len(row.cells)} cells under a header of {width}; put quotes around text"
         raise problem(path, row.line, f"{cause} that holds the separator")
     return Row(row.line, (row.cells + [""] * width)[:width])
+
+
+def _is_units(header: Row, row: Row, needed: Collection[str]) -> bool:
+    """Dashes or hints in brackets, and nothing in the columns that every real row fills."""
+    return all(
+        not cell or (name_key(name) not in needed and re.fullmatch(r"-+|[(\[].*[)\]]|%|UTC", cell))
+        for name, cell in zip(header.cells, row.cells, strict=True)
+    )
 
 
 def _is_aside(cell: str) -> bool:

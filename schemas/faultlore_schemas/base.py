@@ -2,11 +2,14 @@
 
 import tomllib
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from faultlore_schemas.errors import blaming
+
+Texts = Annotated[tuple[str, ...], BeforeValidator(lambda x: (x,) if isinstance(x, str) else x)]
+"""A list, or one text without its brackets."""
 
 
 class Strict(BaseModel):

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from faultlore_schemas.base import Strict
-from faultlore_schemas.files import FileOptions
+from faultlore_schemas.base import Strict, Texts
+from faultlore_schemas.files import Zone
 
 Preset = Literal[
     "json",
@@ -26,24 +26,24 @@ EpochUnit = Literal["s", "ms", "us", "ns"]
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
-Paths = Annotated[tuple[str, ...], BeforeValidator(lambda p: (p,) if isinstance(p, str) else p)]
-"""Dotted paths into a JSON object, of which the first that exists counts. "" is the object."""
-
 
 class Shape(Strict):
-    """Where a payload keeps things. The defaults are those of the default topics."""
+    """Where a payload keeps things. The defaults are those of the default topics.
 
-    records: Paths = ()
+    Each is a list of dotted paths, of which the first that exists counts. "" is the object itself.
+    """
+
+    records: Texts = ()
     """A list of records. Otherwise the payload is one record, or a bare list of them."""
-    time: Paths = ("time", "timestamp", "ts", "Time", "Timestamp")
-    values: Paths = ("",)
+    time: Texts = ("time", "timestamp", "ts", "Time", "Timestamp")
+    values: Texts = ("",)
     """In a record: an object keyed by tag, perhaps nested, or a list of items."""
-    errors: Paths = ()
+    errors: Texts = ()
     """In a record: an object whose keys are the tags that failed."""
-    item_name: Paths = ("name",)
-    item_value: Paths = ("value",)
-    item_time: Paths = ("time", "timestamp", "ts")
-    item_quality: Paths = ("quality",)
+    item_name: Texts = ("name",)
+    item_value: Texts = ("value",)
+    item_time: Texts = ("time", "timestamp", "ts")
+    item_quality: Texts = ("quality",)
     good_codes: tuple[int, int] = (192, 219)
     """The lowest and highest quality number that means good."""
 
@@ -60,7 +60,7 @@ class Tag(Strict):
 class FeedRule(Strict):
     topic: str
     """An MQTT filter in which a level may be a {placeholder}, such as {asset} or {sensor}."""
-    preset: Preset = "json"
+    preset: Annotated[Preset, BeforeValidator(lambda name: str(name).lower())] = "json"
     paths: Shape = Shape()
     """Changes to the preset."""
     asset: str | None = None
@@ -72,7 +72,7 @@ class FeedRule(Strict):
     tags: dict[
         str, Annotated[Tag, BeforeValidator(lambda t: {"sensor": t} if isinstance(t, str) else t)]
     ] = Field(default_factory=dict)
-    timezone: str = "UTC"
+    timezone: Zone = "UTC"
     time_unit: EpochUnit | None = None
     """By default told from the number's size."""
     changes_only: bool | None = None
@@ -90,11 +90,6 @@ class FeedRule(Strict):
         if not topic or (broken and topic != "#"):
             raise ValueError("+ and a {placeholder} must fill a level, and # must be the last one")
         return topic
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_zone(cls, name: str) -> str:
-        return FileOptions(timezone=name).timezone
 
     @model_validator(mode="after")
     def _suits_sparkplug(self) -> Self:

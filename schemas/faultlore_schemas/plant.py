@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt
 
-from faultlore_schemas.base import Strict
+from faultlore_schemas.base import Strict, Texts
 from faultlore_schemas.bdmaff import BdmaffOptions
 from faultlore_schemas.detection import AlarmOptions, AutoencoderOptions
 from faultlore_schemas.files import FileOptions
@@ -27,12 +27,12 @@ class Plant(Strict):
     """Paths are absolute or relative to the file that holds them."""
 
     name: AssetName
-    healthy: tuple[str, ...] = ()
+    healthy: Texts = ()
     labels: str | None = None
     faults: str | None = None
-    lessons: tuple[str, ...] = ()
+    lessons: Texts = ()
     """Folders that `faultlore pull` wrote."""
-    ignore: tuple[str, ...] = ()
+    ignore: Texts = ()
     files: FileOptions = FileOptions()
     intake: IntakeOptions = IntakeOptions()
     alarm: AlarmOptions = AlarmOptions()

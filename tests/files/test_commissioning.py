@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks import reading, scale
-from faultlore_trainer.grades import grade_recording
+from faultlore_trainer.grades import grade_recording, resting_rule
 from faultlore_trainer.recordings.plant_data import load_plant
 from faultlore_trainer.recordings.recording import Recording
 from tests.files.samples import text
@@ -63,6 +63,15 @@ def test_a_running_rule_takes_the_stops_out_of_the_grades():
     assert kinds(values, running="speed > 100") == ("good", [])
 
 
+@pytest.mark.parametrize(
+    ("name", "at_rest", "rule"),
+    [("P3 Speed", 2, "'P3 Speed' > 400"), ("speed", 900, None), ("valve", 0, None)],
+)
+def test_a_running_rule_is_suggested_for_a_drive_that_stops(name, at_rest, rule):
+    values = (np.where(OFF, at_rest, 1500) + NOISE - NOISE.mean())[:, None]
+    assert resting_rule([Recording(Path(), (name,), (1,), None, values, np.isnan(values))]) == rule
+
+
 @pytest.fixture
 def history(tmp_path):
     """A historian's export, untouched."""
@@ -108,6 +117,10 @@ def test_from_an_untouched_export_to_results(faultlore, history):
     results = faultlore("score", folder / "export", history).stdout.splitlines()
     assert len(results) == 400
     assert json.loads(results[-1])["time"] == "2026-04-03T08:06:39Z"
+    assert "runs hot" not in results[-1]
+
+    american = faultlore("score", folder / "export", history, "--date-order", "month-first")
+    assert json.loads(american.stdout.splitlines()[-1])["time"] == "2026-03-04T08:06:39Z"
 
 
 def test_the_drafts_examples_are_read_once_uncommented(faultlore, history):

@@ -135,3 +135,10 @@ def test_row_numbers_are_refused_where_they_could_mean_two_things(load, tmp_path
 def test_bad_plant_files(load, extra, cause):
     with pytest.raises(FaultloreError, match=f"plant.toml: {cause}"):
         load(extra=extra)
+
+
+def test_settings_as_people_type_them(tmp_path):
+    (tmp_path / "run.csv").write_text(wide())
+    path = tmp_path / "plant.toml"
+    path.write_text('name = "p"\nhealthy = "run.csv"\nignore = "temp"\n[files]\ntimezone = "utc"')
+    assert load_plant(path).sources[0].recording.sensors == ("flow", "speed")

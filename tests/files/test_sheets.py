@@ -125,3 +125,15 @@ def test_written_text_is_no_formula(tmp_path):
 def test_each_weakness_gets_one_warning(tmp_path, content, seen, warning):
     [found] = sheet_warnings(read(tmp_path, content), list(seen), ["flow"])
     assert warning in found
+
+
+def test_a_row_of_hints_under_the_header_is_no_fault(tmp_path):
+    path = tmp_path / "faults.csv"
+    path.write_text("fault,hot,size\n,(yes/no),-\nleak,yes,big\n")
+    assert read_sheet(path).faults == (Description(name="leak", cells={"hot": "1", "size": "big"}),)
+
+
+def test_a_number_is_one_choice_however_it_is_written(tmp_path):
+    path = tmp_path / "faults.csv"
+    path.write_text("fault;size\na;2,5\nb;2.50\nc;1 500\nd;1500\n")
+    assert read_sheet(path).values("size") == ["1500", "2.5"]

@@ -106,6 +106,9 @@ SAME = {
     "long, with units": text(
         [["time", "sensor", "value", "unit"], *((*s, "x") for s in samples())]
     ),
+    "long, padded tags": text(
+        [["time", "tag", "value"], *((t, s + "\0" * (t.second == 10), v) for t, s, v in samples())]
+    ),
     "long, mixed case": text(
         [["time", "tag", "value"], *((t, s.upper() if t.second else s, v) for t, s, v in samples())]
     ),

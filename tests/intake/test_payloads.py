@@ -38,6 +38,7 @@ NEURON_TAGS = [{"name": "temp", "value": 71.4}, {"name": "flow", "error": 2014}]
 
 EXAMPLES = {
     "kepware": ({"tag": "L1.P3.{sensor}"}, {"timestamp": MS + 2500, "values": KEPWARE}, "bad"),
+    "Kepware in capitals": ({"tag": "L1.P3.{sensor}"}, {"values": KEPWARE}, "bad"),
     "neuron": ({}, {"timestamp": MS, "values": {"temp": 71.4}, "errors": {"flow": 2014}}, "bad"),
     "neuron tags": ({}, {"node": "plc1", "timestamp": MS, "tags": NEURON_TAGS}, "bad"),
     "telegraf": ({}, TELEGRAF, "missing"),

@@ -15,12 +15,12 @@ from faultlore_edge.tables import listed, write_rows
 from faultlore_schemas.errors import blaming
 from faultlore_schemas.files import FileOptions
 from faultlore_schemas.names import name_key
+from faultlore_trainer.grades import resting_rule
 from faultlore_trainer.recordings.labels import COLUMNS
 from faultlore_trainer.recordings.recording import Recording
 
 ANSWER_COLUMN = re.compile(r"(is[ _]?)?(fault|failure|anomaly|label|class)([ _]?(id|code|number))?")
 """Such a column holds what is to be found, and no live feed will have it."""
-SPEED_COLUMN = re.compile(r"speed|rpm|running")
 EXAMPLE_FILES = 10
 
 SHEET_COLUMNS = ("fault", "part", "onset", "less output", "runs hot", "shakes", "signs", "notes")
@@ -84,6 +84,7 @@ class Survey:
     rows: int
     cyclic: bool
     span: tuple[str, str] | None
+    running: str | None
 
     @classmethod
     def of(cls, recording: Recording) -> Self:
@@ -97,7 +98,8 @@ class Survey:
             if ANSWER_COLUMN.fullmatch(name_key(name)) or _numbers_rows(recording, i)
         )
         cyclic = max(recording.lengths) > 1
-        return cls(recording.path, recording.sensors, odd, len(recording), cyclic, span)
+        running = resting_rule([recording])
+        return cls(recording.path, recording.sensors, odd, len(recording), cyclic, span, running)
 
     def __str__(self) -> str:
         rows = f"{self.rows:,} {'cycles' if self.cyclic else 'rows'}"
@@ -119,6 +121,7 @@ def draft(folder: Path, name: str, surveys: Sequence[Survey], options: FileOptio
     sensors = [sensor for sensor in found if sensor not in odd] or found
     ignore = [sensor for sensor in found if sensor not in sensors]
     paths = [_as_written(survey.path, folder) for survey in surveys]
+    running = next((survey.running for survey in surveys if survey.running), None)
     signs = "; ".join(map("{} {}".format, sensors, ("rises", "falls")))
     guide = SHEET_GUIDE.format(signs=signs, sensors=listed(sensors, most=60))
     tables = {
@@ -135,8 +138,13 @@ def draft(folder: Path, name: str, surveys: Sequence[Survey], options: FileOptio
                 write_rows(folder / file, [header], comments)
                 done.append(f"wrote {folder / file}")
         with (folder / "plant.toml").open("x", encoding="utf-8") as plant:
-            plant.write(_plant_text(name, paths, sensors, ignore, options))
-    return [*done, f"wrote {folder / 'plant.toml'}, which takes every recording as healthy"]
+            plant.write(_plant_text(name, paths, ignore, running or "speed > 100", options))
+    done.append(f"wrote {folder / 'plant.toml'}, which takes every recording as healthy")
+    if running:
+        done.append(
+            f"the machine seems to stop at times; if so, switch on its rule there: {running}"
+        )
+    return done
 
 
 def _as_written(path: Path, folder: Path) -> str:
@@ -160,19 +168,18 @@ def _toml(value: object) -> str:
 def _plant_text(
     name: str,
     paths: Sequence[str],
-    sensors: Sequence[str],
     ignore: Sequence[str],
+    running: str,
     options: FileOptions,
 ) -> str:
     given = options.model_dump(exclude_unset=True)
     settings = [f"{key} = {_toml(value)}" for key, value in given.items()]
     if "timezone" not in given:
         settings.append('# timezone = "Europe/Berlin"  # otherwise times without a zone are UTC')
-    speed = next((sensor for sensor in sensors if SPEED_COLUMN.search(name_key(sensor))), "speed")
     return PLANT.format(
         name=_toml(name),
         healthy="\n".join(f"    {_toml(path)}," for path in paths),
         ignore=_toml(ignore),
         files="\n".join(settings),
-        running=_toml(f"{speed if speed.isidentifier() else repr(speed)} > 0.5"),
+        running=_toml(running),
     )

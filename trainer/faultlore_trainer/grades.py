@@ -1,6 +1,7 @@
 """How fit each sensor's data is to learn from."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -26,6 +27,8 @@ ENOUGH_VALUES, ENOUGH_CYCLES = 300, 50
 SURVEYED_VALUES = 20_000
 MODE_GAP = 0.15
 """Two modes have a stretch between them this wide, as a share of the range, and nearly empty."""
+DRIVE_WORDS = ("running", "speed|rpm|drehzahl", "current|amps|power|strom")
+AT_REST = 0.1
 
 
 class Finding(NamedTuple):
@@ -89,6 +92,22 @@ def grade_sensors(
         )
         grades.append(SensorGrade(name, findings))
     return grades
+
+
+def resting_rule(recordings: Iterable[Recording]) -> str | None:
+    """A running rule, if a sensor that tells of speed or load dwells near zero at times."""
+    for recording in recordings:
+        levels = levels_of(layout_of(recording), recording.values)
+        for words in DRIVE_WORDS:
+            for i, name in enumerate(recording.sensors):
+                if not re.search(words, name, re.I):
+                    continue
+                values = levels[:, i][~np.isnan(levels[:, i])]
+                modes = _modes(values) if len(values) > 1 else None
+                if modes and abs(modes[0]) < AT_REST * modes[1]:
+                    limit = float(f"{modes[1] / 4:.1g}")
+                    return f"{name if name.isidentifier() else repr(name)} > {limit:g}"
+    return None
 
 
 def _is_flat(samples: Floats) -> bool:

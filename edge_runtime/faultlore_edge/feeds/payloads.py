@@ -5,7 +5,6 @@ from codecs import BOM_UTF8
 from datetime import UTC, datetime, timedelta
 from math import nan
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from pydantic_core import from_json
@@ -13,6 +12,7 @@ from pydantic_core import from_json
 from faultlore_edge.core.arrays import Floats
 from faultlore_edge.core.health import BAD, FOREVER, LARGEST
 from faultlore_schemas.feeds import EpochUnit
+from faultlore_schemas.files import zone_named
 
 MAX_PAYLOAD_BYTES = 4 * 2**20
 MAX_NESTING = 16
@@ -92,7 +92,7 @@ class TimeReader:
     """
 
     def __init__(self, zone: str, unit: EpochUnit | None) -> None:
-        self._zone = UTC if zone == "UTC" else ZoneInfo(zone)
+        self._zone = zone_named(zone)
         self._unit = UNIT_NS[unit] if unit else None
         self._stamp: object = 0
         self._time = 0

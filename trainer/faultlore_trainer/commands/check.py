@@ -10,7 +10,7 @@ from faultlore_edge.durations import duration
 from faultlore_edge.sheets import sheet_warnings
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.names import HEALTHY, name_key, printable
-from faultlore_trainer.grades import GRADES, Finding, Kind, SensorGrade, grade_sensors
+from faultlore_trainer.grades import GRADES, Finding, Kind, SensorGrade, grade_sensors, resting_rule
 from faultlore_trainer.preparing import Prepared, prepare_loaded
 from faultlore_trainer.recordings.plant_data import PlantData, load_plant
 
@@ -19,8 +19,7 @@ ADVICE: dict[Kind, str] = {
     "constant": "a dead sensor or a set point; any change will alarm, unless it is under `ignore`",
     "gaps": "harmless if few: windows start again after each gap",
     "monotonic": "a counter or a total; list it under `ignore` unless its rate matters",
-    "several modes": "if one is the machine at rest, set a rule under [intake], such as "
-    'running = "speed > 100"',
+    "several modes": "several loads or products; fine if the healthy data covers each of them",
     "too short": "add healthy data that covers every load, or alarm limits will be wide",
 }
 FEW_STEPS, FEW_CYCLES = 50, 5
@@ -65,6 +64,10 @@ def summary(loaded: PlantData, prepared: Prepared) -> Iterator[str]:
         yield f"healthy: {sum(map(len, data.healthy)):,} {unit} to learn from"
     else:
         yield "no healthy data: the export will rank faults, but never alarm"
+    if not loaded.plant.intake.running and (
+        rule := resting_rule(s.recording for s in loaded.sources)
+    ):
+        yield f'the machine seems to stop at times; if so, set running = "{rule}" under [intake]'
 
 
 def sensor_lines(grades: Sequence[SensorGrade]) -> Iterator[str]:

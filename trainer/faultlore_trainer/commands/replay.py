@@ -9,6 +9,7 @@ from faultlore_edge.export import Sealed
 from faultlore_schemas.errors import FaultloreError, blaming
 from faultlore_schemas.names import check_asset_name
 from faultlore_trainer.progress import log
+from faultlore_trainer.recordings.flags import add_file_arguments, advising_flags, file_options
 from faultlore_trainer.recordings.reader import read_recording
 from faultlore_trainer.replaying import Replay
 
@@ -27,12 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--export", type=Path, help="read the file as `score` does with this export")
     add("--results", action="store_true", help="print the gateway's results, one a line")
     add_broker_arguments(parser)
+    add_file_arguments(parser)
 
 
 def show(result: bytes) -> None:
     sys.stdout.buffer.write(result + b"\n")
 
 
+@advising_flags()
 def run(args: argparse.Namespace) -> None:
     broker = BrokerOptions.from_args(args)
     with blaming("--asset", ValueError):
@@ -42,9 +45,9 @@ def run(args: argparse.Namespace) -> None:
     if args.export:
         manifest = Sealed.read(args.export).manifest
         names = [sensor.name for sensor in manifest.sensors]
-        recording = read_recording(args.file, manifest.reading, only=names)
+        recording = read_recording(args.file, file_options(args, manifest.reading), only=names)
     else:
-        recording = read_recording(args.file)
+        recording = read_recording(args.file, file_options(args))
     replay = Replay(broker, args.asset, show if args.results else None)
     answered = replay.play(recording, args.speed)
     note = "" if answered else f"; no gateway answered for {args.asset}"

@@ -6,6 +6,7 @@ from pathlib import Path
 from faultlore_edge.export import Export
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.names import printable
+from faultlore_trainer.recordings.flags import add_file_arguments, advising_flags, file_options
 from faultlore_trainer.report.backtest import write_backtest_page
 from faultlore_trainer.report.truth import find_labels
 from faultlore_trainer.scoring import knowing_sheet
@@ -27,8 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="draw N of the longest episodes in detail (default: %(default)s)",
     )
+    add_file_arguments(parser)
 
 
+@advising_flags()
 def run(args: argparse.Namespace) -> None:
     # `--out *.csv` is an easy slip, and would overwrite a recording.
     if args.out.suffix.lower() not in (".html", ".htm"):
@@ -36,6 +39,7 @@ def run(args: argparse.Namespace) -> None:
     if args.episodes < 0:
         raise FaultloreError(f"--episodes must be 0 or more, not {args.episodes}")
     export = Export.open(args.export)
+    export.read_files_with(file_options(args, export.manifest.reading))
     knowledge = knowing_sheet(export, export.knowledge, args.faults)
     labels = find_labels(args.labels, args.files, export.manifest.reading)
     write_backtest_page(export, knowledge, args.files, labels, args.out, args.episodes)

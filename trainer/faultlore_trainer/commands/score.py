@@ -8,6 +8,7 @@ from faultlore_edge.core.engine import DEFAULT_TOP
 from faultlore_edge.core.results import to_json
 from faultlore_edge.export import Export
 from faultlore_schemas.errors import FaultloreError
+from faultlore_trainer.recordings.flags import add_file_arguments, advising_flags, file_options
 from faultlore_trainer.scoring import knowing_sheet, read_for, score_recording
 
 
@@ -20,12 +21,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--faults", type=Path, metavar="SHEET", help="try a changed sheet, as `teach` would push it"
     )
     add("--events", action="store_true", help="print the alarm events instead of every step")
+    add_file_arguments(parser)
 
 
+@advising_flags()
 def run(args: argparse.Namespace) -> None:
     if args.top < 1:
         raise FaultloreError(f"--top must be 1 or more, not {args.top}")
     export = Export.open(args.export)
+    export.read_files_with(file_options(args, export.manifest.reading))
     knowledge = knowing_sheet(export, export.knowledge, args.faults)
     for path in args.files:
         recording = read_for(export, path)

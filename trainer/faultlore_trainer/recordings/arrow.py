@@ -49,7 +49,8 @@ def is_text(column: pa.Array) -> bool:
 def distinct(column: pa.Array) -> tuple[list[str], Ints]:
     """A column's distinct texts, stripped, and which one each cell holds. A null is ""."""
     coded = column.cast(pa.string()).dictionary_encode(null_encoding="encode")
-    return [(text or "").strip() for text in coded.dictionary.to_pylist()], ints(coded.indices)
+    texts = [(text or "").replace("\0", "").strip() for text in coded.dictionary.to_pylist()]
+    return texts, ints(coded.indices)
 
 
 def strings(texts: Sequence[str]) -> pa.Array:

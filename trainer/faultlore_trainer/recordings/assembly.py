@@ -53,7 +53,7 @@ class Assembly:
                 raise FaultloreError(
                     f"{self._path}: {clash}. Export one asset a file, with the times in full (a "
                     f"spreadsheet drops seconds); for a long table, "
-                    + setting("tag_column and value_column", "their names")
+                    + setting("tag_column", "its name, and value_column likewise,")
                 )
             log.warning("%s: %s; the later row is used", self._path, clash)
         # A good value for the same time outranks a bad one.

@@ -58,7 +58,7 @@ def read_labels(path: Path, options: FileOptions) -> list[Label]:
             raise problem(path, line, f"{fault!r} is reserved; name the fault, or remove the row")
         for column, cell in (("start", start), ("end", end)):
             if cell and _row_number(cell) is None and not STAMP.match(cell):
-                cause = "is neither a time stamp nor a plain row number"
+                cause = "is neither a time stamp, such as 2026-03-02 08:00, nor a plain row number"
                 raise problem(path, line, f"the {column}, {cell!r}, {cause}")
         if STAMP.match(end) and not re.search(r"(?i):|\d[T _]\d{4}|[ap]m$", end):
             end += " 23:59:59.999"  # a date alone includes its whole day

@@ -58,7 +58,7 @@ def load_plant(path: Path, known: FaultSheet | None = None) -> PlantData:
     labels_path = _one_file(path, "labels", plant.labels)
     sheet_path = _one_file(path, "faults", plant.faults)
     sheet = read_sheet(sheet_path, plant.files) if sheet_path else FaultSheet()
-    sheet = taught(known, sheet) if known else sheet
+    sheet = taught(known, sheet) if known else _without_blank_columns(sheet)
     labels = read_labels(labels_path, plant.files) if labels_path else []
     healthy = {file for name in plant.healthy for file in _files(path, "healthy", name)}
     healthy -= {path.resolve(), labels_path, sheet_path}
@@ -87,6 +87,11 @@ def _one_file(plant_toml: Path, key: str, name: str | None) -> Path | None:
     if len(found) > 1:
         raise FaultloreError(f"{plant_toml}: {key}: {name!r} matches {len(found)} files, not one")
     return found[0]
+
+
+def _without_blank_columns(sheet: FaultSheet) -> FaultSheet:
+    """Such as those of a draft."""
+    return sheet.model_copy(update={"attributes": tuple(filter(sheet.values, sheet.attributes))})
 
 
 def _with_rows_for(faults: Iterable[str], sheet: FaultSheet, path: Path | None) -> FaultSheet:

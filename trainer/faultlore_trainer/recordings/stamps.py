@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +10,7 @@ import pyarrow.compute as pc
 from dateutil import parser, tz
 
 from faultlore_edge.core.arrays import Ints
-from faultlore_schemas.files import DateOrder, FileOptions, setting
+from faultlore_schemas.files import DateOrder, FileOptions, setting, zone_named
 from faultlore_trainer.recordings.arrow import distinct, ints
 from faultlore_trainer.recordings.numbers import CellError
 
@@ -40,10 +39,6 @@ class Reading:
     first: Ints
     second: Ints
     """As `first`, except in the hour that a clock change repeats."""
-
-
-def zone_named(name: str) -> tzinfo:
-    return UTC if name == "UTC" else ZoneInfo(name)
 
 
 def readings(stamps: pa.Array, options: FileOptions) -> list[Reading]:

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from functools import partial
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from faultlore_edge.core.events import sentence
 from faultlore_edge.core.knowledge import Knowledge
 from faultlore_edge.durations import duration
 from faultlore_edge.export import Export
+from faultlore_schemas.files import zone_named
 from faultlore_trainer.progress import progress
 from faultlore_trainer.recordings.labels import Label
 from faultlore_trainer.report.drawing import KEY, house_style, moment
@@ -86,7 +86,7 @@ def write_backtest_page(
         del recording  # before the next is read
     tally = Tally(tracks, outcomes, vocabulary)
     drawn = most_telling(outcomes, most_drawn)
-    zone = UTC if options.timezone == "UTC" else ZoneInfo(options.timezone)
+    zone = zone_named(options.timezone)
     timeline = Timeline(tracks, peaks, zone)
     named = [layout.names.index(name) for x in drawn for name in x.episode.sensors]
     worst = peaks.worst_first(named)
