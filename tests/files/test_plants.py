@@ -7,7 +7,7 @@ import pytest
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.sheet import Description, FaultSheet
 from faultlore_trainer.recordings.plant_data import Stretch, load_plant
-from tests.files.samples import text, workbook
+from tests.files.samples import text, wide, workbook
 
 START = datetime(2026, 4, 3, tzinfo=UTC)
 ROWS = [(START + timedelta(hours=i), i) for i in range(48)]

@@ -170,3 +170,11 @@ def test_any_text_is_a_rule_or_is_refused(text):
     except FaultloreError:
         return
     assert set(rule.truth(noise(4))) <= {0, 1}
+
+
+def test_a_sensor_that_lives_near_zero_can_also_die_there():
+    values = noise(340)
+    values[:, 0] -= 46.5
+    plant = Plant(recording(values[:300]))
+    values[310:, 0] = 0
+    assert statuses(plant.steps(recording(values)), 0)[-1] == "stuck"

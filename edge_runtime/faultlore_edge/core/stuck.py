@@ -44,7 +44,7 @@ class Stuck:
         far = (levels < self._low - width) | (levels > self._high + width)
         resting = frozen & ok & ~np.isin(levels, END_STOPS)
         tripped = (resting & far).sum(axis=1, keepdims=True) >= TRIP_SENSORS
-        dead = self._dead_at_zero(levels, frozen & far & (levels == 0) & self._never_zero, ok)
+        dead = self._dead_at_zero(levels, frozen & (levels == 0) & self._never_zero, ok)
         status[(resting & ~far & ~tripped) | (dead & ok)] = Status.STUCK
 
     def _count(self, same: Bools, came: Bools | None) -> tuple[Ints | slice, Ints]:
