@@ -263,3 +263,11 @@ def test_no_payload_breaks_any_preset(payloads):
             for topic in [*topics, "sensors/pump", "sensors/pump/temp", "sensors/pump/shake"]:
                 live.send(payload, topic, take=False)
         assert not (abs(live.wait(100).values) > 1e30).any()
+
+
+def test_a_space_stands_for_an_underscore_and_a_misspelt_sensor_is_pointed_out(caplog):
+    plant = Plant(recording(noise(300), names=("a_b", "c d", "ef")))
+    live = Live(plant, [{"topic": "t", "tags": {"x": "eg"}}])
+    assert "`tags` names 'eg', which is no sensor" in caplog.text
+    live.send({"A B": 1, "c_d": 2, "e_f": 3}, "t")
+    np.testing.assert_array_equal(live.wait(1).values, [[1, 2, np.nan]])

@@ -10,6 +10,7 @@ from faultlore_edge.feeds.presets import shape_of
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.feeds import PLACEHOLDER, FeedRule, Tag
 from faultlore_schemas.names import name_key
+from faultlore_schemas.sensors import Sensor
 
 MAX_UNMATCHED_KEPT, MAX_UNMATCHED_LOGGED = 1000, 10
 MAX_NAME_KEPT = 200
@@ -80,6 +81,10 @@ class Feed:
         self.names_sensor = not self._tag and set(PLACEHOLDER.findall(named)) <= {*self.topic.names}
         """Each topic carries one sensor, so its payload need not name one."""
         self._check_assets("asset" in captured)
+        # Only a warning, since an export that is deployed later may have it.
+        for name in {entry.sensor for entry in rule.tags.values()}:
+            if name and not any(sensor_named(each, name) for each in directory.intakes.values()):
+                log.warning("feed %s: `tags` names %r, which is no sensor here", rule.topic, name)
 
     def _check_assets(self, captured: bool) -> None:
         rule, served = self.rule, ", ".join(self.directory.intakes)
@@ -108,13 +113,20 @@ class Feed:
             return Unmatched(None)
         entry = entry or PLAIN
         intake = self.directory.find(entry.asset) if entry.asset else self.intake(fields)
-        if intake is None or (position := intake.layout.position(entry.sensor or sensor)) is None:
+        if intake is None or (found := sensor_named(intake, entry.sensor or sensor)) is None:
             return Unmatched(intake)
-        found = intake.layout.sensors[position]
         if self._changes_only:
             intake.hold_forever([found.name])
         plain = (found.length, entry.scale, entry.offset) == (1, 1, 0)
         return Target(intake, found.name, found.length, entry.scale, entry.offset, plain)
+
+
+def sensor_named(intake: Intake, name: str) -> Sensor | None:
+    """A space and an underscore stand for each other."""
+    for spelling in (name, "_".join(name.split()), name.replace("_", " ")):
+        if (position := intake.layout.position(spelling)) is not None:
+            return intake.layout.sensors[position]
+    return None
 
 
 def filled(template: str, fields: Mapping[str, str]) -> str:

@@ -1,5 +1,6 @@
 """Listening to a feed through the gateway's own router, to see how it differs from the export."""
 
+import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
@@ -18,6 +19,7 @@ from faultlore_edge.feeds.router import Router
 from faultlore_edge.tables import listed
 from faultlore_schemas.feeds import FeedRule
 from faultlore_schemas.manifest import Manifest
+from faultlore_schemas.names import name_key
 from faultlore_schemas.topics import SENSORS_ROOT
 
 SAMPLES_KEPT = 200
@@ -93,10 +95,22 @@ class Survey:
         silent = [n for o in self._observers.values() for n in o.layout.names if n not in o.heard]
         unmatched = sorted(self._router.directory.unmatched)
         for topic, tag in unmatched[:MOST_SHOWN]:
-            similar = get_close_matches(tag.rpartition(".")[2].lower(), silent, 1)
-            hint = f"; is it {similar[0]!r}?" if similar else ""
-            yield f"unmatched tag: {tag!r} on {topic}{hint}"
+            yield f"unmatched tag: {tag!r} on {topic}{hint(tag, silent)}"
         if len(unmatched) > MOST_SHOWN:
             yield f"unmatched tags: {len(unmatched) - MOST_SHOWN} more"
         if self._other_assets and not all(o.heard for o in self._observers.values()):
             yield f"other assets are publishing: {listed(sorted(self._other_assets))}; see --asset"
+
+
+def hint(tag: str, silent: Sequence[str]) -> str:
+    """
+    >>> print(hint("L1.P3.Flow", ["flow"]))
+    ; to feed 'flow', set tag = "L1.P3.{sensor}"
+    """
+    names = {name_key(name): name for name in silent}
+    leaf = re.split("[./]", tag)[-1]
+    if leaf != tag and name_key(leaf) in names:
+        pattern = tag.removesuffix(leaf) + "{sensor}"
+        return f'; to feed {names[name_key(leaf)]!r}, set tag = "{pattern}"'
+    similar = get_close_matches(name_key(leaf), names, 1)
+    return f"; is it {names[similar[0]]!r}?" if similar else ""
