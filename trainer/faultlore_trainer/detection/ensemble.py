@@ -13,6 +13,7 @@ from torch.optim.adam import adam
 from faultlore_edge.core.arrays import Bools, Floats
 from faultlore_trainer.detection.features import features
 from faultlore_trainer.detection.record import MEMBERS
+from faultlore_trainer.detection.scaling import Scaling
 from faultlore_trainer.layers import array, repeatable, tensor
 
 ITERATIONS, BATCH = 150, 48
@@ -48,6 +49,17 @@ class Ensemble(NamedTuple):
     """(members, shape features, latent)"""
 
 
+class Syllabus(NamedTuple):
+    """What one sensor's ensemble learns from."""
+
+    scaling: Scaling
+    examples: Floats
+    """(count, shape features) in random order."""
+    held_out: Bools
+    """(members, count), true where a member must not learn."""
+    anchors: list[Floats]
+
+
 class Member(nn.Module):
     """One autoencoder of one sensor, from (steps, inputs) raw values to each step's NLL."""
 
@@ -74,17 +86,15 @@ def anchors(width: int, rng: np.random.Generator) -> list[Floats]:
     return [rng.normal(0, ANCHOR_SPREAD / np.sqrt(width), (MEMBERS, *shape)) for shape in shapes]
 
 
-def train_stacked(
-    examples: Floats, held_out: Bools, anchored: Sequence[Floats], device: str
-) -> list[Floats]:
+def train_stacked(syllabuses: Sequence[Syllabus], device: str) -> list[Floats]:
     """Minimise NLL + λ/2 |w − anchor|² for every member of every sensor in the same few calls.
 
-    `examples` is (sensors, count, shape features) in random order. `held_out` is (sensors, members,
-    count), true where a member must not learn. `anchored` holds `anchors`, stacked by sensor.
+    Gives the encoders, biases and decoders, each with a row for each sensor.
     """
+    _, examples, held_out, anchored = zip(*syllabuses, strict=True)
     x, heeded = tensor(examples, device).mT[:, None], 1 - tensor(held_out, device)
     heeded /= heeded.mean(2, keepdim=True).clamp(min=1e-9)
-    priors = [tensor(anchor, device) for anchor in anchored]
+    priors = [tensor(anchor, device) for anchor in zip(*anchored, strict=True)]
     encoder, bias, decoder = weights = [prior.clone().requires_grad_() for prior in priors]
     batches = list(zip(x.split(BATCH, 3), heeded.split(BATCH, 2), strict=True))
     averages, squares = ([torch.zeros_like(w) for w in weights] for _ in range(2))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from faultlore_edge.core.arrays import Bools, Floats
+from faultlore_edge.core.arrays import Floats
 from faultlore_edge.core.autoencoders import windows
 from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.smoothing import pace_of
@@ -21,7 +21,7 @@ from faultlore_trainer.detection.calibration import (
     dense_calibration,
     unwatched,
 )
-from faultlore_trainer.detection.ensemble import BATCH, Ensemble, anchors, train_stacked
+from faultlore_trainer.detection.ensemble import BATCH, Ensemble, Syllabus, anchors, train_stacked
 from faultlore_trainer.detection.ensemble_graphs import sensor_model, torch_nll
 from faultlore_trainer.detection.limits import Limits
 from faultlore_trainer.detection.record import MEMBERS, MIN_STEPS, Record, folds, without_glitches
@@ -43,15 +43,6 @@ NEPERS_PER_DB = np.log(10) / 10
 class FittedSensor(NamedTuple):
     calibration: SensorCalibration
     model: bytes
-
-
-class Syllabus(NamedTuple):
-    """What one sensor's ensemble learns from."""
-
-    scaling: Scaling
-    examples: Floats
-    held_out: Bools
-    anchors: list[Floats]
 
 
 def name_digest(name: str) -> str:
@@ -118,12 +109,11 @@ class SensorTrainer:
         return inputs.only(~np.isnan(frames).any(axis=1))
 
     def _dense(self, stack: list[int]) -> dict[int, FittedSensor]:
-        scalings, examples, held_out, priors = zip(*map(self.syllabus, stack), strict=True)
-        stacked = [np.stack(part) for part in zip(*priors, strict=True)]
-        weights = train_stacked(np.stack(examples), np.stack(held_out), stacked, self._train.device)
+        syllabuses = [self.syllabus(sensor) for sensor in stack]
+        weights = train_stacked(syllabuses, self._train.device)
         return {
-            sensor: self._checked(sensor, scaling, trained)
-            for sensor, scaling, *trained in zip(stack, scalings, *weights, strict=True)
+            sensor: self._checked(sensor, syllabus.scaling, trained)
+            for sensor, syllabus, *trained in zip(stack, syllabuses, *weights, strict=True)
         }
 
     def _checked(self, sensor: int, scaling: Scaling, weights: list[Floats]) -> FittedSensor:
