@@ -31,8 +31,6 @@ SINGLE_STEPS = DiagnosisSettings(window=1, warm_up=1, temperature=1)
 """The paper diagnoses each row or cycle on its own."""
 MAX_ROWS_PER_FAULT = 5000
 """Past this, evenly spread rows stand for all: each row's features take 2 kB."""
-HEALTHY_ROWS_PER_INPUT = 2
-"""With fewer, the faults' own frames set the extractor's scaling."""
 
 
 @dataclass(frozen=True)
@@ -111,10 +109,9 @@ def _pretrained(
     seen = [fault for fault, _ in frames]
     coding = OneHot(Descriptions(data.sheet, seen))
     samples, faults = stacked(frames, seen)
-    enough = sum(map(len, data.healthy)) >= HEALTHY_ROWS_PER_INPUT * data.layout.frame_width
-    reference = np.vstack(data.healthy if enough else [*data.healthy, samples])
+    healthy = np.vstack(data.healthy or [samples[:0]])
     loss = AttributeLoss(coding.groups, coding.of(seen))
-    return pretrain(samples, faults, reference, loss, options, rng)
+    return pretrain(samples, faults, healthy, loss, options, rng)
 
 
 def _features(extractor: bytes, frames: Labelled) -> Labelled:

@@ -20,14 +20,13 @@ from faultlore_trainer.bdmaff.networks import (
     perceptron,
     perceptron_nodes,
 )
-from faultlore_trainer.bdmaff.scaling import scaling_nodes
+from faultlore_trainer.bdmaff.scaling import are_few, scaling_nodes
 from faultlore_trainer.graphs import GraphBuilder, check_parity
 from faultlore_trainer.layers import array, tensor
 from faultlore_trainer.progress import progress
 
 LEARNING_RATE = 2e-4
 MAX_BATCHES_PER_EPOCH = 30
-FEW_SAMPLES_PER_INPUT = 10
 LINEAR_BIAS = 10.0
 """Puts a unit with standardised inputs so far above ReLU's bend that it seldom reaches it."""
 
@@ -42,19 +41,21 @@ class Pretrained(NamedTuple):
 def pretrain(
     frames: Floats,
     faults: Ints,
-    reference: Floats,
+    healthy: Floats,
     attribute_loss: AttributeLoss,
     options: TrainOptions,
     rng: torch.Generator,
 ) -> Pretrained:
-    """`faults` numbers each frame's fault; inputs are scaled by the frames in `reference`."""
+    """`faults` numbers each frame's fault. The `healthy` frames only set the inputs' scale."""
     g = GraphBuilder("extractor")
     width = frames.shape[1]
-    scaled = scaling_nodes(g, g.input("frames", ["steps", width]), reference, options.bdmaff.whiten)
+    by_fault = [frames[faults == fault] for fault in np.unique(faults)]
+    raw = g.input("frames", ["steps", width])
+    scaled = scaling_nodes(g, raw, healthy, by_fault, options.bdmaff.whiten)
     inputs = tensor(Graph(copy.deepcopy(g).finish({"scaled": scaled}))(frames)[0], options.device)
     extractor = perceptron([width, FEATURES, FEATURES], rng).append(nn.ReLU())
     linear_start = options.bdmaff.linear_start
-    if len(frames) < FEW_SAMPLES_PER_INPUT * width if linear_start is None else linear_start:
+    if are_few(frames) if linear_start is None else linear_start:
         _start_linear(extractor)
     classifier = perceptron([FEATURES, int(faults.max()) + 1], rng)
     prototypes = perceptron([FEATURES, attribute_loss.width], rng)
