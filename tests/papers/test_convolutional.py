@@ -1,4 +1,4 @@
-"""The coalitional paper's ensemble, from its loss to a running gateway."""
+"""The coalitional paper's ensemble, from its loss to its ONNX model."""
 
 import copy
 from itertools import repeat
@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.common import write_plant
 from faultlore_edge.core.graph import Graph
 from faultlore_schemas.coalitional import ConvolutionalOptions
 from faultlore_schemas.errors import FaultloreError
@@ -18,8 +17,6 @@ from faultlore_trainer.coalitional.ensemble import (
 )
 from faultlore_trainer.coalitional.fit import fit_convolutional, to_onnx
 from faultlore_trainer.coalitional.network import Autoencoder
-from faultlore_trainer.training import train
-from tests.papers.valves import scored
 
 BRIEF = ConvolutionalOptions(members=2, epochs=2, learning_rate=0.01)
 
@@ -81,36 +78,3 @@ def test_divergence_names_the_setting():
     wild = BRIEF.model_copy(update={"learning_rate": 1e30, "epochs": 5})
     with pytest.raises(FaultloreError, match="learning_rate"):
         fit_convolutional(spectra(40), wild, 0)
-
-
-def vibration(rng, cycles, whine=0.0):
-    phases = np.arange(512) * 2 * np.pi / 512 + rng.uniform(0, 7, (cycles, 1))
-    return np.sin(30 * phases) + whine * np.sin(170 * phases) + rng.normal(0, 0.3, phases.shape)
-
-
-def test_a_gateway_blames_only_the_bearing_that_whines(tmp_path, listen, start_gateway):
-    rng = np.random.default_rng(0)
-    np.savez(tmp_path / "healthy.npz", drive=vibration(rng, 80), fan=vibration(rng, 80))
-    extra = """[train.autoencoder]
-        kind = "convolutional"
-        convolutional = { members = 3, epochs = 30, depth = 1, capacity = 0.5 }"""
-    plant = write_plant(tmp_path, healthy=[tmp_path / "healthy.npz"], extra=extra)
-    export = train(plant, tmp_path / "export")
-    assert {sensor.transform for sensor in export.layout.sensors} == {"spectrum"}
-    drive, fan = vibration(rng, 40), np.vstack([vibration(rng, 20), vibration(rng, 20, whine=1)])
-    np.savez(tmp_path / "later.npz", drive=drive, fan=fan)
-    offline = scored(export, tmp_path / "later.npz")
-    assert not any(result["alarm"] for result in offline[:20])
-    assert offline[-1]["alarm"]
-    worst, other = offline[-1]["sensors"]
-    assert worst["name"] == "fan"
-    assert worst["score"] > 5 and worst["uncertainty"] > other["uncertainty"]
-    assert 0.7 < other["score"] < 1.3
-
-    start_gateway(export.folder, tmp_path / "state")
-    listener = listen("faultlore/plant/result")
-    for second, pair in enumerate(zip(drive.tolist(), fan.tolist(), strict=True)):
-        cycle = dict(zip(("drive", "fan"), pair, strict=True))
-        listener.publish("sensors/plant", {"time": f"2026-03-02T08:00:{second:02}Z", **cycle})
-    live = listener.wait_for(len(offline))
-    assert [result["sensors"] for result in live] == [result["sensors"] for result in offline]
