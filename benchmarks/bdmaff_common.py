@@ -14,9 +14,12 @@ from faultlore_edge.core.steps import Steps
 from faultlore_edge.export import Export, read_files
 from faultlore_schemas.bdmaff import GENERATOR_FILE
 from faultlore_schemas.files import FileOptions
+from faultlore_trainer.bdmaff.fit import fit_bdmaff
 from faultlore_trainer.continuing import train_from
 from faultlore_trainer.intake import recording_steps
+from faultlore_trainer.preparing import Prepared
 from faultlore_trainer.recordings.reader import read_recording
+from faultlore_trainer.training import Fitted, train
 
 QUICK = {"pretraining_epochs": 10, "generator_steps": 60}
 TO_THE_LETTER = {
@@ -36,9 +39,18 @@ def recipe(seed: int, **options: object) -> str:
     return "\n".join(["[train]", 'recipe = "bdmaff"', f"seed = {seed}", "[train.bdmaff]", *lines])
 
 
+def _without_detector(prepared: Prepared) -> Fitted:
+    """The ranking never reads the autoencoders, so their training time is saved."""
+    paper = fit_bdmaff(prepared.data, prepared.plant.train, None)
+    return Fitted(paper.diagnosis, None, paper.settings, paper.files)
+
+
 def trained(plant: Path, earlier: Export | None = None) -> Export:
     """`faultlore train`, with `--from` if there is an earlier export."""
-    return train_from(earlier and earlier.folder, plant, plant.parent / "export", keys=())
+    out = plant.parent / "export"
+    if earlier:
+        return train_from(earlier.folder, plant, out, keys=())
+    return train(plant, out, keys=(), fitter=_without_detector)
 
 
 def in_stages(plants: Iterable[Path]) -> list[Export]:
@@ -71,6 +83,7 @@ def readings(export: Export) -> dict[str, BdmaffMatcher]:
 
     return {
         "nothing imagined": matcher(imagined_weight=0),
+        "softmax W": matcher(prototypes="softmax"),
         "ridge 0.01": matcher(ridge=0.01),
         "ridge 100": matcher(ridge=100),
     }

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
+from itertools import product
 
 import numpy as np
 from scipy import stats
@@ -22,8 +23,7 @@ from benchmarks.shift_protocol import Cycles, Trial
 from faultlore_schemas.coalitional import ConvolutionalOptions
 
 QUICK = ConvolutionalOptions(members=2, epochs=40, capacity=0.5)
-OTHER_SIZES = [(1, 1.0), (3, 1.0), (2, 0.5), (2, 2.0)]
-"""Depth and capacity, each varied about the default."""
+DEPTHS, CAPACITIES = (1, 2, 3), (0.5, 1.0, 2.0)
 REFERENCE, CENTRALISED = "coalitional BAE, E(NLL)", "centralised BAE, E(NLL)"
 STRONG_CORRELATION = 0.8
 
@@ -44,31 +44,39 @@ def mean(trials: list[Trial], figure: str) -> float:
     return float(np.mean([getattr(trial, figure) for trial in trials]))
 
 
+def paired_p(ones: list[Trial], others: list[Trial]) -> str:
+    """Wilcoxon's two-sided signed-rank test of their SEQI; blank if nothing differs."""
+    differences = [one.seqi - other.seqi for one, other in zip(ones, others, strict=True)]
+    return f"{stats.wilcoxon(differences).pvalue:.2g}" if any(differences) else ""
+
+
 def report(title: str, found: Trials) -> None:
-    """p is Wilcoxon's two-sided signed-rank test of a method's SEQI against REFERENCE's."""
+    """p sets each method against REFERENCE."""
     seqi = {method: [trial.seqi for trial in trials] for method, trials in found.items()}
     rows = []
     for method, trials in sorted(found.items(), key=lambda item: -mean(item[1], "seqi")):
         figures = [mean(trials, figure) for figure in ("g_sdc", "g_sser", "seqi", "pearson")]
         strong = sum(trial.pearson >= STRONG_CORRELATION for trial in trials)
-        same = seqi[method] == seqi[REFERENCE]
-        p = "" if same else f"{stats.wilcoxon(seqi[method], seqi[REFERENCE]).pvalue:.2g}"
+        p = paired_p(trials, found[REFERENCE])
         rows.append([method, *figures, f"{strong} of {len(trials)}", p])
     print_table([title, "G_SDC", "G_SSER", "SEQI", "Pearson", "Pearson ≥ 0.8", "p"], rows)
     print(f"Friedman's test over all methods: p = {stats.friedmanchisquare(*seqi.values())[1]:.2g}")
 
 
 def report_sizes(bearings: list[Cycles], default: Trials) -> None:
-    methods = ["coalitional AE, E(NLL)", "centralised AE, E(NLL)"]
-    options = ConvolutionalOptions()
-    sizes = {(options.depth, options.capacity): default}
-    for depth, capacity in OTHER_SIZES:
-        options = ConvolutionalOptions(members=1, depth=depth, capacity=capacity)
-        sizes[depth, capacity] = measure(bearings, options, spectrum)
-    print_table(
-        ["depth", "capacity", *(f"{method}: SEQI" for method in methods)],
-        ([*size, *(mean(sizes[size][m], "seqi") for m in methods)] for size in sorted(sizes)),
-    )
+    """The paper's nine sizes. Single autoencoders stand in for ensembles, to save time."""
+    usual = ConvolutionalOptions()
+    rows = []
+    for depth, capacity in product(DEPTHS, CAPACITIES):
+        found = default
+        if (depth, capacity) != (usual.depth, usual.capacity):
+            options = ConvolutionalOptions(members=1, depth=depth, capacity=capacity)
+            found = measure(bearings, options, spectrum)
+        pair = found["coalitional AE, E(NLL)"], found["centralised AE, E(NLL)"]
+        figures = (mean(trials, figure) for figure in ("seqi", "pearson") for trials in pair)
+        rows.append([depth, capacity, *figures, paired_p(*pair)])
+    header = ["SEQI: coalitional", "centralised", "Pearson: coalitional", "centralised", "p"]
+    print_table(["depth", "capacity", *header], rows)
 
 
 def main() -> None:
