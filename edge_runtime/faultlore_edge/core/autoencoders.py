@@ -44,7 +44,7 @@ class Autoencoders:
     ) -> None:
         self._window = settings.window
         groups = watched.dense_groups()
-        columns = np.arange(watched.layout.frame_width)
+        columns = np.arange(watched.width)
         self._group_columns: list[Ints] = [
             np.array([columns[watched.spans[sensor]] for sensor in group]) for group in groups
         ]

@@ -44,7 +44,7 @@ class DetectionModels:
         self.watched = Watched(layout)
         self.window = settings.window
         self.pace = pace_of(layout)
-        self.part_steps = max(SHORTEST_PART, PART_INPUTS // (self.window * layout.frame_width))
+        self.part_steps = max(SHORTEST_PART, PART_INPUTS // (self.window * self.watched.width))
         self.autoencoders = Autoencoders(self.watched, settings, files)
         self.relations = Relations.from_bytes(files[RELATIONS_FILE])
         self.waveforms = np.array([sensor.transform != "raw" for sensor in layout.sensors])

@@ -1,11 +1,15 @@
 """What the detector watches of each sensor's frame."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from faultlore_edge.core.arrays import Floats
-from faultlore_edge.core.layout import Layout
-from faultlore_edge.core.signals import BANDS
+from faultlore_edge.core.layout import Layout, spans
+from faultlore_edge.core.signals import BANDS, frame_width
+from faultlore_schemas.sensors import Sensor
 
+SEGMENTS = 128
 SPEED_PLAY = 0.05
 """A machine's speed moves its tones by about this share when the load changes."""
 
@@ -20,29 +24,45 @@ def _band_pooling() -> Floats:
 POOLING = _band_pooling()
 
 
-class Watched:
-    """Frames as they are, except that a waveform's bands share energy with their neighbours.
+def _pooled_bands(frames: Floats) -> Floats:
+    """Bands share energy with their neighbours, or a tone that slips would change two of them."""
+    pooled: Floats = np.log(np.exp(frames[:, :BANDS]) @ POOLING)
+    return pooled
 
-    Otherwise a tone that slips from one band into the next would be a large change in both.
-    """
+
+def _outline(cycles: Floats) -> Floats:
+    """Each segment's mean less and plus its standard deviation: the cycle's shape and its noise."""
+    starts = np.linspace(0, cycles.shape[1], SEGMENTS, endpoint=False).astype(int)
+    sizes = np.diff(starts, append=cycles.shape[1])
+    means = np.add.reduceat(cycles, starts, axis=1) / sizes
+    squares = (cycles - means.repeat(sizes, axis=1)) ** 2
+    spreads = np.sqrt(np.add.reduceat(squares, starts, axis=1) / sizes)
+    return np.hstack([means - spreads, means + spreads])
+
+
+def _view(sensor: Sensor) -> tuple[Callable[[Floats], Floats], int]:
+    """What is done to a sensor's frames, and how wide they are then."""
+    if sensor.transform == "bands":
+        return _pooled_bands, BANDS
+    if sensor.transform == "raw" and sensor.length > 2 * SEGMENTS:
+        return _outline, 2 * SEGMENTS
+    return np.asarray, frame_width(sensor)
+
+
+class Watched:
+    """Frames as they are, but for a waveform's bands and a long cycle's samples."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        parts = list(zip(layout.sensors, layout.frame_spans, strict=True))
-        self.spans = [
-            slice(span.start, span.start + BANDS) if sensor.transform == "bands" else span
-            for sensor, span in parts
-        ]
-        self._waveforms = [
-            self.spans[i] for i, (s, _) in enumerate(parts) if s.transform == "bands"
-        ]
+        self._views, widths = zip(*map(_view, layout.sensors), strict=True)
+        self.spans = spans(widths)
+        self.width = self.spans[-1].stop
 
     def frames(self, frames: Floats) -> Floats:
-        if self._waveforms:
-            frames = frames.copy()
-        for span in self._waveforms:
-            frames[:, span] = np.log(np.exp(frames[:, span]) @ POOLING)
-        return frames
+        if self.width == self.layout.frame_width:
+            return frames
+        parts = zip(self._views, self.layout.frame_spans, strict=True)
+        return np.hstack([view(frames[:, span]) for view, span in parts])
 
     def levels(self, watched: Floats) -> Floats:
         """One number for each sensor and step: a value, a cycle's mean, a waveform's energy."""
@@ -51,9 +71,9 @@ class Watched:
         return np.column_stack(
             [
                 np.log(np.exp(watched[:, span]).sum(axis=1))
-                if span in self._waveforms
+                if sensor.transform == "bands"
                 else watched[:, span].mean(axis=1)
-                for span in self.spans
+                for sensor, span in zip(self.layout.sensors, self.spans, strict=True)
             ]
         )
 
