@@ -44,6 +44,8 @@ class Result(TypedDict):
     cause: Cause | None
     suspect: str | None
     """The sensor at fault, when `cause` is "sensor"."""
+    showing: list[str]
+    """During an alarm: sensors beyond their limit, alone or against the others, strongest first."""
     ranking: list[RankedFault]
     attributes: Evidence
     sensors: list[SensorScore]
@@ -65,6 +67,7 @@ class Event(TypedDict):
     fault: str
     cause: Cause | None
     suspect: str | None
+    showing: list[str]
     ranking: list[RankedFault]
     sensors: list[SensorScore]
     message: str

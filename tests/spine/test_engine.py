@@ -87,3 +87,11 @@ def test_a_stop_ends_the_episode(export, steps):
     results, events = run(export, stopped(steps, slice(200, 250))[:250])
     assert {(r["state"], r["alarm"], r["fault"]) for r in results[200:]} == {("off", False, None)}
     assert (events[-1]["kind"], events[-1]["time"]) == ("ended", results[200]["time"])
+
+
+def test_a_broken_relation_names_its_sensors(export, steps):
+    values, flow = steps.values[:100].copy(), export.layout.position("flow")
+    values[40:, flow] += 1.5  # well within what other loads give
+    results, _ = run(export, replace(steps[:100], values=values))
+    assert results[30]["showing"] == []
+    assert results[-1]["showing"][0] == "flow"

@@ -14,6 +14,7 @@ def result(fault=None, *, suspect=None, knowledge=0, state=None, ranking=None, s
         "fault": fault,
         "cause": "sensor" if suspect else "process",
         "suspect": suspect,
+        "showing": [],
         "ranking": [{"fault": f, "probability": p, "seen": seen} for f, p, seen in ranking],
         "sensors": [{"name": n, "score": s} for n, s in zip(["flow", "temp"], scores, strict=True)],
         "unusable": {},
@@ -67,6 +68,7 @@ def test_a_stop_is_no_all_clear():
     [
         (result("leak"), "Probably leak: inspect for it, starting from the abnormal flow."),
         (result("leak", scores=(1.2, 1.0)), "no single reading stands out"),
+        (result("leak", scores=(1.2, 1.0)) | {"showing": ["temp"]}, "the unexpected temp."),
         (result("a", ranking=[("a", 0.5, True), ("b", 0.4, True)]), "Probably a, possibly b"),
         (result("a", ranking=[("a", 1.0, False)]), "by its description alone"),
         (result("unknown"), "matches no description"),

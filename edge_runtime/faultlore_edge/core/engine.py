@@ -11,7 +11,7 @@ from faultlore_edge.core.events import Episodes
 from faultlore_edge.core.knowledge import Knowledge
 from faultlore_edge.core.matching import Matches
 from faultlore_edge.core.model import Model
-from faultlore_edge.core.results import DECIMALS, rankings, sensor_scores, unusable
+from faultlore_edge.core.results import DECIMALS, rankings, sensor_scores, showing, unusable
 from faultlore_edge.core.steps import Status, Steps, iso_times
 from faultlore_edge.core.windows import Lookback, Phase, Segmenter, trusted
 from faultlore_schemas.names import UNKNOWN
@@ -82,6 +82,7 @@ class Engine:
             "fault": episode["fault"] if episode else None,
             "cause": episode["cause"] if episode else None,
             "suspect": episode["suspect"] if episode else None,
+            "showing": [],
             "ranking": [],
             "attributes": {"predicted": {}, "agree": []},
             "sensors": [],
@@ -147,14 +148,18 @@ class Engine:
             # The matcher never sees a stuck or out-of-range sensor, so it cannot excuse one.
             levels = np.where(matches.excused & (status < Status.STUCK).all(axis=1), 0.0, levels)
         scores = sensor_scores(names, found, status, self._top)
-        steps = zip(results, alarm.update(levels).tolist(), found.suspect.tolist(), strict=True)
-        for (result, on, suspect), sensors in zip(steps, scores, strict=True):
-            result["sensors"] = sensors
+        alarms, suspects = alarm.update(levels).tolist(), found.suspect.tolist()
+        shown = showing(names, found, self._top) if any(alarms) else []
+        for step, result in enumerate(results):
+            on, suspect = alarms[step], suspects[step]
+            result["sensors"] = scores[step]
             result["alarm"] = on
             result["state"] = "fault" if on else "healthy"
             result["fault"] = None
             result["suspect"] = names[suspect] if on and suspect >= 0 else None
             result["cause"] = ("sensor" if suspect >= 0 else "process") if on else None
+            if on:
+                result["showing"] = shown[step]
         return list(levels.tolist())
 
     def _name_fault(self, result: Result, matches: Matches, step: int) -> None:

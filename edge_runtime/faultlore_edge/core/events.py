@@ -19,18 +19,21 @@ def listed(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
+def where_to_look(result: Result) -> str:
+    if high := [s["name"] for s in result["sensors"] if (s["score"] or 0) >= SHOWS_FROM_SCORE]:
+        return f"starting from the abnormal {listed(high[:SENSORS_NAMED])}"
+    if result["showing"]:
+        return f"starting from the unexpected {listed(result['showing'][:SENSORS_NAMED])}"
+    return "though no single reading stands out"
+
+
 def sentence(result: Result) -> str:
     """What a technician should do about a result with the alarm on."""
     fault, suspect = result["fault"], result["suspect"]
     if fault == UNKNOWN and suspect:
         status = result["unusable"].get(suspect, "at odds with the others").replace("_", " ")
         return f"Sensor {suspect} is {status}: check the instrument and its wiring first."
-    showing = [s["name"] for s in result["sensors"] if (s["score"] or 0) >= SHOWS_FROM_SCORE]
-    where = (
-        f"starting from the abnormal {listed(showing[:SENSORS_NAMED])}"
-        if showing
-        else "though no single reading stands out"
-    )
+    where = where_to_look(result)
     if fault == UNKNOWN:
         return f"This fault matches no description: inspect the machine, {where}."
     best, *others = result["ranking"]
@@ -101,6 +104,7 @@ class Episodes:
             "fault": result["fault"] or UNKNOWN,
             "cause": result["cause"],
             "suspect": result["suspect"],
+            "showing": result["showing"],
             "ranking": result["ranking"],
             "sensors": result["sensors"],
             "message": sentence(result),

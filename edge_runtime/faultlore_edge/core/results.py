@@ -64,6 +64,14 @@ def sensor_scores(
     ]
 
 
+def showing(names: tuple[str, ...], found: Detections, top: int) -> list[list[str]]:
+    # Shares are capped, so among those far beyond their limit a sensor's own score decides.
+    strength = np.where(found.shares > 1, found.shares * np.fmax(found.scores, 1), 0)
+    strongest = best_first(strength.round(DECIMALS), top)
+    rows = zip(strongest[1].tolist(), strength[strongest].tolist(), strict=True)
+    return [[names[i] for i, beyond in zip(*row, strict=True) if beyond] for row in rows]
+
+
 def unusable(names: tuple[str, ...], status: Codes) -> list[dict[str, StatusName]]:
     found: list[dict[str, StatusName]] = [{} for _ in range(len(status))]
     if status.any():

@@ -72,10 +72,11 @@ class Episode:
 
     @property
     def sensors(self) -> list[str]:
-        """Those that show the trouble. None may, when only a relation between them is broken."""
+        """Those that show the trouble, by their own score or else against the others."""
         result = self.typical
         high = [s["name"] for s in result["sensors"] if (s["score"] or 0) >= SHOWS_FROM_SCORE]
-        return list(dict.fromkeys(filter(None, [result["suspect"], *high])))[:SENSORS_TRACED]
+        named = filter(None, [result["suspect"], *(high or result["showing"])])
+        return list(dict.fromkeys(named))[:SENSORS_TRACED]
 
     def worth_tracing(self, sheet: FaultSheet, layout: Layout) -> list[int]:
         """The sensors that show the trouble, then those that the sheet expects to, then others."""
