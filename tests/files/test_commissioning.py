@@ -46,6 +46,7 @@ def kinds(values, seconds=None, running=None):
         (np.full(ROWS, 7.0), "poor", ["constant: always 7"]),
         (NOISE.cumsum(), "fair", ["monotonic: only ever rises"]),
         (np.where(OFF, 0, 50.0), "fair", ["several modes: around 0 and 50"]),
+        (np.where(STEPS % 100, NOISE, -9999), "fair", ["error codes: 10 × -9999"]),
         (NOISE[:40], "poor", ["too short: 40 values, where 300 or more are wanted"]),
     ],
 )

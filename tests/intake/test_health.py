@@ -178,3 +178,13 @@ def test_a_sensor_that_lives_near_zero_can_also_die_there():
     plant = Plant(recording(values[:300]))
     values[310:, 0] = 0
     assert statuses(plant.steps(recording(values)), 0)[-1] == "stuck"
+
+
+def test_error_codes_in_the_healthy_record_are_not_learned_as_health():
+    values = noise(300) * [1, 30, 1]
+    values[100:140, 1], values[200, 1] = -9999, 32767
+    plant = Plant(recording(values))
+    assert 1300 < min(plant.settings.limits[1].band) < max(plant.settings.limits[1].band) < 1700
+    found = statuses(plant.steps(recording(values)), 1)
+    assert [i for i, status in enumerate(found) if status != "ok"] == [*range(100, 140), 200]
+    assert found[100] == "out_of_range"

@@ -14,12 +14,14 @@ from faultlore_edge.core.running import UNKNOWN, Rule
 from faultlore_edge.durations import duration
 from faultlore_schemas.sensors import Sensor
 from faultlore_trainer.detection.record import is_counter
-from faultlore_trainer.intake import usual_interval
+from faultlore_trainer.intake import error_codes, usual_interval
 from faultlore_trainer.recordings.recording import Recording
 
 Grade = Literal["good", "fair", "poor"]
 GRADES: tuple[Grade, ...] = ("good", "fair", "poor")
-Kind = Literal["missing", "constant", "gaps", "monotonic", "several modes", "too short"]
+Kind = Literal[
+    "missing", "constant", "gaps", "monotonic", "several modes", "too short", "error codes"
+]
 
 NOTABLE_MISSING, POOR_MISSING = 0.01, 0.2
 GAP_INTERVALS = 10
@@ -84,11 +86,14 @@ def grade_sensors(
     for i, (name, span) in enumerate(zip(layout.names, layout.raw_spans, strict=True)):
         columns = [np.ascontiguousarray(piece.levels[:, i]) for piece in pieces]
         values = np.concatenate([c[p.running] for c, p in zip(columns, pieces, strict=True)])
+        codes = error_codes(values)
+        coded = np.isin(values, codes)
         flat = not layout.cyclic or all(_is_flat(r.values[rows, span]) for r, rows in parts)
         findings = (
             *_coverage(pieces, columns),
             *_amount(values, layout.cyclic),
-            *_behaviour(values[~np.isnan(values)], flat),
+            *_behaviour(values[~np.isnan(values) & ~coded], flat),
+            *(Finding("error codes", "fair", f"{(values == c).sum()} × {c:.10g}") for c in codes),
         )
         grades.append(SensorGrade(name, findings))
     return grades

@@ -35,6 +35,11 @@ COUNTER_SHARE = 0.05
 """A sensor is a counter if fewer of its changes than this go the other way."""
 RANGE_SIZES, RANGE_SPANS = 10, 100
 """Out of range is this many times a sensor's size, and its healthy span, beyond its values."""
+ERROR_CODES = (
+    *(999, 999.25, 999.9, 999.99, 9999, 9999.9, 99999, 999999),
+    *(3276.7, 3276.8, 6553.5, 2**15 - 1, 2**15, 2**16 - 1, 2**31 - 1, 2**31, 2**32 - 1),
+)
+"""What loggers and input cards write for "no reading", with either sign."""
 
 
 def recording_steps(
@@ -163,6 +168,21 @@ def usual_spread(pieces: Sequence[Recording], sensor: int) -> float:
     return float(np.median(whole.std(axis=1))) if len(whole) else 0.0
 
 
+def error_codes(values: Floats) -> list[float]:
+    """The codes among a sensor's values, if they lie far from all its others.
+
+    >>> error_codes(np.array([40.0, -9999, 41, 32767])), error_codes(np.array([990, 999, 995.0]))
+    ([-9999.0, 32767.0], [])
+    """
+    large = values[abs(values) >= ERROR_CODES[0]]
+    codes = np.unique(large[np.isin(abs(large), ERROR_CODES)]).tolist()
+    rest = values[~np.isin(values, codes) & (abs(values) <= LARGEST)] if codes else values[:0]
+    if not len(rest) or rest.min() == rest.max():
+        return []
+    reach = max(np.ptp(rest), abs(rest).max())
+    return [code for code in codes if not rest.min() - reach <= code <= rest.max() + reach]
+
+
 def sensor_limits(
     columns: Sequence[Floats],
     clocks: Sequence[Ints],
@@ -171,8 +191,9 @@ def sensor_limits(
 ) -> SensorLimits:
     """Each argument has one array for each piece of the survey."""
     intervals, waits, flats, everything, healthy = [], [], [], [], []
+    codes = error_codes(np.concatenate(columns)) if spread is None else []
     for column, clock, on in zip(columns, clocks, running, strict=True):
-        came = abs(column) <= LARGEST
+        came = (abs(column) <= LARGEST) & ~np.isin(column, codes)
         values, on = column[came], on[came]
         intervals.append(np.diff(clock[came], append=clock[-1] + 1))
         changes = np.flatnonzero(np.diff(values, prepend=np.inf))
@@ -190,19 +211,27 @@ def sensor_limits(
     span, size = high - low, max(abs(low), abs(high))
     margin = max(RANGE_SIZES * size, RANGE_SPANS * span)
     moves = np.diff(values)
+    against = min(np.count_nonzero(moves > 0), np.count_nonzero(moves < 0))
     # A totaliser or an hour meter outgrows any range, and rests whenever there is nothing to count.
-    counts = min(np.count_nonzero(moves > 0), np.count_nonzero(moves < 0)) < COUNTER_SHARE * len(
-        flat
-    )
+    counts = against < COUNTER_SHARE * len(flat)
     varies = len(flat) >= MIN_CHANGES and not counts
+    valid = (seen.min() - margin, seen.max() + margin) if varies and spread is None else None
     return SensorLimits(
         hold=HOLD_FACTOR * max(1, int(np.quantile(wait, 0.99, method="higher"))),
-        valid=(seen.min() - margin, seen.max() + margin) if varies and spread is None else None,
+        valid=short_of(codes, valid or (-LARGEST, LARGEST), low) if codes else valid,
         stuck_after=max(MIN_STUCK_REPEATS, STUCK_FACTOR * int(flat.max())) if varies else None,
         band=np.quantile(values, [0.005, 0.995]).tolist(),
         spread=spread,
         every=max(1.0, float(np.median(np.concatenate(intervals)))),
     )
+
+
+def short_of(
+    codes: Sequence[float], valid: tuple[float, float], usual: float
+) -> tuple[float, float]:
+    """The part of a range around a `usual` value that holds none of the codes."""
+    low = max([valid[0], *(code + 1 for code in codes if code < usual)])
+    return low, min([valid[1], *(code - 1 for code in codes if code > usual)])
 
 
 def overruled(limits: SensorLimits, wishes: SensorOptions) -> SensorLimits:

@@ -20,6 +20,7 @@ ADVICE: dict[Kind, str] = {
     "gaps": "harmless if few: windows start again after each gap",
     "monotonic": "a counter or a total; list it under `ignore` unless its rate matters",
     "several modes": "several loads or products; fine if the healthy data covers each of them",
+    "error codes": "they count as out of range, and are not learned from",
     "too short": "add healthy data that covers every load, or alarm limits will be wide",
 }
 FEW_STEPS, FEW_CYCLES = 50, 5
