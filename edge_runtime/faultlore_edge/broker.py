@@ -207,8 +207,9 @@ class Link:
         return stream
 
     def _read(self) -> None:
-        for _ in range(MESSAGES_PER_POLL):
-            before = self._received
+        # By messages, not calls: each call reads one for every publish that is unacknowledged.
+        limit = self._received + MESSAGES_PER_POLL
+        while (before := self._received) < limit:
             if self._client.loop_read() or self._received == before:
                 return
 
