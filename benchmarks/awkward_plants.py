@@ -62,6 +62,27 @@ def warming_pump(seed: int) -> Trial:
     return Trial([values[:400]], [later], faults)
 
 
+def _drifting(drift: Floats, rng: np.random.Generator) -> Trial:
+    """Three unrelated drifting sensors and two steady ones, known from the first 400 rows."""
+    values = np.column_stack([drift, rng.standard_normal((len(drift), 2))])
+    noisy = 3 * np.diff(drift[:, 0]).std() * rng.standard_normal(FAULT_STEPS)
+    later = values[400:]
+    return Trial([values[:400]], [later], [shifted(later, 3, 4), shifted(later, 0, noisy)])
+
+
+def random_walks(seed: int) -> Trial:
+    """Sensors that never turn back, watched for five times as long as they were recorded."""
+    rng = np.random.default_rng(seed)
+    return _drifting(rng.standard_normal((2400, 3)).cumsum(axis=0), rng)
+
+
+def part_of_a_day(seed: int) -> Trial:
+    """Temperatures that follow the day, recorded for between a twentieth and a quarter of it."""
+    rng = np.random.default_rng(seed)
+    days = np.arange(2400)[:, None] / rng.uniform(1600, 8000, 3) + rng.random(3)
+    return _drifting(np.sin(2 * np.pi * days) + 0.03 * rng.standard_normal(days.shape), rng)
+
+
 def _rig_faults(seed: int, load: float) -> list[Floats]:
     steps = ONSET + FAULT_STEPS
     runs = [rig.simulate(steps, fault=f, onset=ONSET, load=load, seed=seed) for f in rig.FAULTS]
@@ -173,6 +194,8 @@ def few_cycles(seed: int) -> Trial:
 
 PLANTS: tuple[Callable[[int], Trial], ...] = (
     warming_pump,
+    random_walks,
+    part_of_a_day,
     short_rig,
     rig_at_three_loads,
     switching_modes,

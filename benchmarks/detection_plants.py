@@ -9,8 +9,8 @@ from benchmarks.awkward_plants import PLANTS, Trial
 from benchmarks.common import print_table, quick_requested
 from benchmarks.detection_common import delay, percent, trained, watched
 
-SEEDS = range(100, 110)
-"""The method was developed on seeds below 100."""
+SEEDS = range(5000, 5020)
+"""The method was developed on other seeds."""
 
 
 class Figures(NamedTuple):

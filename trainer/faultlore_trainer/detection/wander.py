@@ -1,9 +1,9 @@
 """How much of a slow signal's range a healthy record has not shown.
 
 A temperature that takes hours to turn round shows only a part of its range in ten minutes, so its
-variance in the record says little. Each series is modelled as white noise plus a process that
-forgets its past in some unknown time, perhaps longer than the record. The two are told apart by
-the record's cosine transform (Whittle's likelihood), over a grid of times and strengths.
+variance in the record says little. Each series is modelled as white noise plus a rough or smooth
+process that forgets its past in some unknown time, perhaps longer than the record. The two are told
+apart by the record's cosine transform (Whittle's likelihood), over a grid of times and strengths.
 """
 
 from functools import cache
@@ -14,21 +14,23 @@ from faultlore_edge.core.arrays import Bools, Floats, Ints
 from faultlore_edge.core.signals import TINY
 
 MIN_BLOCKS, MAX_BLOCKS = 8, 64
-MEMORIES = np.geomspace(0.003, 10, 15)
+MEMORIES = np.geomspace(0.003, 10, 12)
 """The slow process's time constant, in lengths of the record."""
-STRENGTHS = np.geomspace(0.03, 1e5, 20)
+STRENGTHS = np.geomspace(0.03, 1e7, 20)
 """Its power at the record's lowest frequency, relative to the white noise."""
 CAUTION = 0.8
 """Which quantile of the posterior is believed."""
 ALLOWANCE = 7.0
 """The variance still to come, in variances of the record's mean. Two follow from the mean's own
 error and the variance it hides; the rest stands for Student's t far out in the tail."""
-FAINT, BOLD = 12.0, 100.0
+FAINT, BOLD = 30.0, 100.0
 """A drift that is faint beside the noise may grow to FAINT times the variance that it has shown,
 and to BOLD times more for each unit of its ratio to the noise."""
-ONWARD, FURTHEST = 30.0, 80.0
-"""In variances of the record: the least that is allowed to a series that only ever went one way,
-which the model takes for a very smooth and slow walk, and the most that is allowed to any."""
+HORIZON = 3.0
+"""In lengths of the record. Only what the process forgets in this time counts as still to come."""
+FURTHEST = 300.0
+"""No series is allowed more than this many times the variance that it has shown."""
+POINTS_PER_BLOCK = 4
 LEAST_SHIFT = 0.3
 """However steady a level was, it may move by this share of the noise on it."""
 LEVEL_STRIDE = 4
@@ -70,8 +72,7 @@ class Blocks:
         # A to-and-fro may be mostly jumps, and too little is then left to judge by.
         if 0 < jumps.sum() <= MOST_JUMPS * len(jumps):
             modelled = min(modelled, self._modelled(whole, np.flatnonzero(jumps[1:]) + 1))
-        shown, one_way = min(whole.var(), steady.var()), min(map(_one_way, (whole, steady)))
-        return float(np.clip(modelled, ONWARD * one_way**3 * shown, FURTHEST * shown))
+        return min(modelled, FURTHEST * float(min(whole.var(), steady.var())))
 
     def _modelled(self, means: Floats, jumps: Ints) -> float:
         """Each jump's size is a free parameter (restricted maximum likelihood)."""
@@ -86,7 +87,7 @@ class Blocks:
         misfit += np.linalg.slogdet(sizes).logabsdet
         posterior = np.exp((misfit.min() - misfit) / 2)
         seen = slow[:, 1:].sum(axis=1)
-        believed = np.minimum(ALLOWANCE * slow[:, 0], seen * (FAINT + BOLD * seen / self._steps))
+        believed = np.minimum(slow[:, 0], seen * (FAINT + BOLD * seen / self._steps))
         unseen = noise * (ALLOWANCE + believed) / blocks
         return float(np.quantile(unseen, CAUTION, weights=posterior, method="inverted_cdf"))
 
@@ -112,12 +113,6 @@ def unseen_variance(series: Floats, stretch: Ints, stride: int, resolution: floa
     return blocks.unseen_variance(series, blocks.jumps(series, resolution))
 
 
-def _one_way(means: Floats) -> float:
-    """The share of the variance that lies in a single rise or fall."""
-    power = (_cosines(len(means)) @ means) ** 2
-    return float(power[0] / power.sum())
-
-
 @cache
 def _cosines(blocks: int) -> Floats:
     angles = np.pi * np.outer(np.arange(1, blocks), np.arange(blocks) + 0.5) / blocks
@@ -125,12 +120,19 @@ def _cosines(blocks: int) -> Floats:
     return cosines
 
 
+def _correlations(lags: Floats) -> Floats:
+    """Of a rough and of a smooth process with each memory (Matérn's, of order 1/2 and 3/2)."""
+    ages = np.multiply.outer(1 / MEMORIES, np.abs(lags))
+    return np.concatenate([np.exp(-ages), (1 + ages) * np.exp(-ages)])
+
+
 @cache
 def _slow_spectra(blocks: int) -> Floats:
-    """For each model of the grid, its share in the record's mean and then in each cosine."""
-    turns = 2 * blocks * np.sin(np.pi * np.arange(blocks) / (2 * blocks))
-    slow = 1 / (1 + (MEMORIES[:, None] * turns) ** 2)
-    # The mean of a record varies no more than the process does.
-    slow[:, 0] = 1 + MEMORIES * np.expm1(-1 / MEMORIES)
+    """For each model of the grid, the variance still to come and then that in each cosine."""
+    times = np.arange(blocks * POINTS_PER_BLOCK) / (blocks * POINTS_PER_BLOCK)
+    waves = np.vstack([np.full(blocks, blocks**-0.5), _cosines(blocks)])
+    waves = waves.repeat(POINTS_PER_BLOCK, axis=1)
+    slow = ((waves @ _correlations(times[:, None] - times)) * waves).sum(axis=2).clip(min=0)
+    slow[:, :1] *= ALLOWANCE * (1 - _correlations(np.array([HORIZON])))
     spectra: Floats = STRENGTHS[:, None, None] * slow / slow[:, 1:2]
     return spectra.reshape(-1, blocks)
