@@ -23,6 +23,7 @@ from benchmarks.gateway_rig import (
 )
 from faultlore_edge.broker import BrokerOptions, Link
 from faultlore_edge.core.steps import iso_times
+from faultlore_edge.gateway.live import WARM_UP_STEPS
 from faultlore_trainer.demo.rig import SENSORS, START_NS, STEP_NS, simulate
 from tests.support import Listener, Mosquitto, wait_until
 
@@ -105,8 +106,14 @@ def many_assets(folder: Path, count: int, seconds: int) -> tuple[Figures, Figure
         pid, statuses = gateway.process.pid, Listener(broker.url, ["faultlore/+/status"])
         wait_until(lambda: len({s["asset"] for s in statuses.json() if s["online"]}) == count)
         warm_up = [json.dumps(next(rows)) for _ in range(100)]
+        warm = json.loads(warm_up[-1])["time"]
         for name in names[1:]:
             publish(broker.url, warm_up, name)
+        wait_until(
+            lambda: (
+                len({s["asset"] for s in statuses.json() if s["last_step"] == warm}) == count - 1
+            )
+        )
 
         def period() -> Figures:
             began, cpu = time.monotonic(), cpu_seconds(pid)
@@ -132,6 +139,7 @@ def many_assets(folder: Path, count: int, seconds: int) -> tuple[Figures, Figure
             [sys.executable, "-c", FLOOD, str(broker.port), names[0], row]
         ) as flood:
             try:
+                wait_until(lambda: statuses.json(f"/{names[0]}/status")[-1]["counters"]["shed"])
                 flooded = period()
             finally:
                 flood.kill()
@@ -145,9 +153,11 @@ def swaps(export: Path, folder: Path, count: int) -> list[float]:
     with Mosquitto() as broker, GatewayProcess(broker.url, export, folder / "swaps") as gateway:
         statuses = Listener(broker.url, ["faultlore/+/status"])
         statuses.wait_for(1)
+        # A swap warms up on the history, so its cost would grow until there is this much.
+        publish(broker.url, payloads(simulate(WARM_UP_STEPS)))
         with remote(broker.url) as connection:
             for number in range(count):
-                start = START_NS + 10 * number * STEP_NS
+                start = START_NS + (WARM_UP_STEPS + 10 * number) * STEP_NS
                 publish(broker.url, payloads(simulate(10, seed=number, start_ns=start)))
                 deploy(connection, variant(export, folder / f"swap-{number}"))
                 memory.append(process_figure(gateway.process.pid, "status", "VmRSS") / 1e3)

@@ -58,8 +58,8 @@ def planned_edit(
     changes: dict[Named, str | None] = {look_up(known, old): new.strip() for old, new in renames}
     changes |= {look_up(known, name): None for name in retired}
     columns = {n.attribute: new for n, new in changes.items() if n.attribute and not n.value}
-    for new in filter(None, columns.values()):
-        if name_key(new) in {FAULT, SIGNS, RETIRED, *NOTES}:
+    for new in columns.values():
+        if name_key(new or "") in {FAULT, SIGNS, RETIRED, *NOTES}:
             raise FaultloreError(f"{new!r} cannot name an attribute, as sheets reserve that column")
     names = SheetEdit(
         renamed_faults={n.fault: new for n, new in changes.items() if n.fault and new is not None},
