@@ -101,7 +101,7 @@ def parse_signs(text: str) -> tuple[Sign, ...]:
     """
     # A sensor's name may hold a comma, so only one that follows a behaviour ends a sign.
     text = re.sub(rf"(\s(?:{'|'.join(BEHAVIOURS)}))\s*(?:,|\sand\s)", r"\1;", text, flags=re.I)
-    signs: dict[tuple[str, str], Sign] = {}
+    signs: dict[tuple[str, Behaviour], Sign] = {}
     for part in filter(None, map(_tidy, re.split(r"[;\n]", text))):
         if name_key(part) in DONT_KNOW:
             continue

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from datetime import date, datetime, time
 from io import StringIO, TextIOWrapper
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import chardet
 
@@ -60,7 +60,7 @@ def is_comment(cell: str) -> bool:
 
 @contextmanager
 def open_text(path: Path, options: FileOptions) -> Iterator[TextIO]:
-    opener: Callable[..., BinaryIO] = gzip.open if path.suffix.lower() == ".gz" else open
+    opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
     with blaming(path, EOFError, zlib.error), opener(path, "rb") as file:
         encoding = chardet.detect(
             file.read(ENCODING_SAMPLE_BYTES),
@@ -213,6 +213,8 @@ def write_rows(path: Path, rows: Iterable[Sequence[str]], comments: Iterable[str
         blaming(path),
         path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file,
     ):
-        quoting = csv.QUOTE_ALL if mixed else csv.QUOTE_MINIMAL
-        csv.writer(file, lineterminator="\n", quoting=quoting).writerows(guarded)
+        writer = csv.writer(
+            file, lineterminator="\n", quoting=csv.QUOTE_ALL if mixed else csv.QUOTE_MINIMAL
+        )
+        writer.writerows(guarded)
         file.writelines(f"# {printable(comment)}".rstrip() + "\n" for comment in comments)

@@ -47,6 +47,7 @@ def kinds(values, seconds=None, running=None):
         (NOISE.cumsum(), "fair", ["monotonic: only ever rises"]),
         (np.where(OFF, 0, 50.0), "fair", ["several modes: around 0 and 50"]),
         (np.where(STEPS % 100, NOISE, -9999), "fair", ["error codes: 10 × -9999"]),
+        (np.where(STEPS // 100 == 3, 50, NOISE), "fair", ["frozen: at 50 for 100 values"]),
         (NOISE[:40], "poor", ["too short: 40 values, where 300 or more are wanted"]),
     ],
 )

@@ -1,10 +1,12 @@
 """What holds for any input: a faithful round trip, or a clear refusal."""
 
+import gzip
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,7 +16,19 @@ from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.names import name_key
 from faultlore_schemas.sheet import Description, FaultSheet
 from faultlore_trainer.recordings.plant_data import load_plant
-from tests.files.samples import comma, nanoseconds, read, text, wide
+from tests.files.samples import (
+    HEADER,
+    ROWS,
+    SENSORS,
+    TIMES,
+    VALUES,
+    comma,
+    nanoseconds,
+    read,
+    text,
+    wide,
+    workbook,
+)
 from tests.files.test_historians import influx_table, samples
 from tests.files.test_sheets import CLEAN as SHEET
 from tests.files.test_tables import SAME
@@ -113,6 +127,28 @@ def test_a_damaged_recording_is_sound_or_refused(folder, content):
         assert not np.isinf(recording.values).any()
         assert np.isnan(recording.values[recording.bad]).all()
         assert recording.times is None or (recording.times[1:] > recording.times[:-1]).all()
+
+
+@pytest.fixture(scope="module")
+def binaries(folder):
+    frame = pd.DataFrame(VALUES, columns=SENSORS).assign(time=TIMES)
+    frame.to_parquet(folder / "whole.parquet")
+    np.savez(folder / "whole.npz", time=np.arange(12), shake=VALUES)
+    workbook(folder / "whole.xlsx", data=[HEADER, *ROWS])
+    (folder / "whole.gz").write_bytes(gzip.compress(wide().encode(), mtime=0))
+    return {path.suffix: path.read_bytes() for path in folder.glob("whole.*")}
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".npz", ".xlsx", ".gz"])
+@given(changes=st.dictionaries(st.integers(0, 10**6), st.integers(0, 255), min_size=1, max_size=3))
+def test_a_damaged_binary_file_is_read_or_refused_by_name(folder, binaries, suffix, changes):
+    content = bytearray(binaries[suffix])
+    for position, byte in changes.items():
+        content[position % len(content)] = byte
+    try:
+        assert len(read(folder, bytes(content), f"run{suffix}"))
+    except FaultloreError as error:
+        assert f"run{suffix}" in str(error)
 
 
 @MANY

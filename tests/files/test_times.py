@@ -1,6 +1,7 @@
 from datetime import UTC, datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
+import pandas as pd
 import pytest
 
 from faultlore_schemas.errors import FaultloreError
@@ -52,6 +53,13 @@ STAMPS = {
 @pytest.mark.parametrize("form", STAMPS)
 def test_same_as_iso(tmp_path, form):
     assert_clean(read(tmp_path, wide(separator=";", stamp=STAMPS[form])))
+
+
+@pytest.mark.parametrize("clock", ["08:61:00", "08:00:61", "25:00:00"])
+def test_an_impossible_time_of_day_is_never_taken_for_another(tmp_path, clock):
+    content = f"time,a\n2026-03-14 08:00:00,1\n2026-03-14 {clock},2\n"
+    with pytest.raises(FaultloreError, match=r"line 3.*is not a time"):
+        read(tmp_path, content)
 
 
 @pytest.mark.parametrize("name", ["Timestamp", "t_stamp", "DATE/TIME", "Zeit", "", "logged at"])
@@ -174,3 +182,13 @@ def test_a_repeated_hour_in_no_order_is_left_out_and_reported(tmp_path, caplog):
     assert recording.values[:, 0].tolist() == kept
     assert recording.times.tolist() == nanoseconds(times[i] for i in kept)
     assert "the hour that the clocks repeat is left out" in caplog.text
+
+
+def test_a_repeated_hour_in_parquet_asks_for_a_zone_too(tmp_path):
+    times, rows = local_night(AUTUMN)
+    frame = pd.DataFrame(rows, columns=["time", "a"])
+    content = frame.assign(time=pd.to_datetime(frame["time"])).to_parquet()
+    with pytest.raises(FaultloreError, match=r"clock goes back.*set timezone"):
+        read(tmp_path, content, "run.parquet")
+    recording = read(tmp_path, content, "run.parquet", timezone="Europe/Berlin")
+    assert recording.times.tolist() == nanoseconds(times)

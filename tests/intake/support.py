@@ -37,7 +37,6 @@ def recording(values, seconds="regular", names=NAMES, lengths=None, bad=None):
         times,
         np.asarray(values, float),
         np.zeros((len(values), len(names)), bool) if bad is None else bad,
-        np.arange(len(values)),
     )
 
 

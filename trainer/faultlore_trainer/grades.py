@@ -11,21 +11,30 @@ from faultlore_edge.core.arrays import Bools, Floats, Ints
 from faultlore_edge.core.health import levels_of
 from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.running import UNKNOWN, Rule
+from faultlore_edge.core.stuck import END_STOPS
 from faultlore_edge.durations import duration
 from faultlore_schemas.sensors import Sensor
 from faultlore_trainer.detection.record import is_counter
-from faultlore_trainer.intake import error_codes, usual_interval
+from faultlore_trainer.intake import MIN_CHANGES, error_codes, usual_interval
 from faultlore_trainer.recordings.recording import Recording
 
 Grade = Literal["good", "fair", "poor"]
 GRADES: tuple[Grade, ...] = ("good", "fair", "poor")
 Kind = Literal[
-    "missing", "constant", "gaps", "monotonic", "several modes", "too short", "error codes"
+    "missing",
+    "constant",
+    "gaps",
+    "monotonic",
+    "several modes",
+    "too short",
+    "frozen",
+    "error codes",
 ]
 
 NOTABLE_MISSING, POOR_MISSING = 0.01, 0.2
 GAP_INTERVALS = 10
 ENOUGH_VALUES, ENOUGH_CYCLES = 300, 50
+FROZEN_VALUES = 50
 SURVEYED_VALUES = 20_000
 MODE_GAP = 0.15
 """Two modes have a stretch between them this wide, as a share of the range, and nearly empty."""
@@ -163,8 +172,21 @@ def _behaviour(values: Floats, flat_within_cycles: bool) -> Iterator[Finding]:
     elif is_counter(values):
         way = "rises" if values[-1] > values[0] else "falls"
         yield Finding("monotonic", "fair", f"only ever {way}")
-    elif modes := _modes(values):
-        yield Finding("several modes", "fair", "around {:.4g} and {:.4g}".format(*modes))
+    else:
+        if modes := _modes(values):
+            yield Finding("several modes", "fair", "around {:.4g} and {:.4g}".format(*modes))
+        yield from _frozen(values)
+
+
+def _frozen(values: Floats) -> Iterator[Finding]:
+    """Of a sensor that otherwise changes with nearly every sample."""
+    starts = np.flatnonzero(np.diff(values, prepend=np.inf))
+    lengths = np.diff(starts, append=len(values))
+    longest = (lengths * ~np.isin(values[starts], END_STOPS)).argmax()
+    value, length = values[starts[longest]], lengths[longest]
+    lively = len(starts) >= MIN_CHANGES and np.quantile(lengths, 0.9) == 1
+    if lively and length >= FROZEN_VALUES and value not in END_STOPS:
+        yield Finding("frozen", "fair", f"at {value:g} for {length:,} values")
 
 
 def _modes(values: Floats) -> tuple[float, float] | None:

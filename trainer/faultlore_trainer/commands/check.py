@@ -20,6 +20,8 @@ ADVICE: dict[Kind, str] = {
     "gaps": "harmless if few: windows start again after each gap",
     "monotonic": "a counter or a total; list it under `ignore` unless its rate matters",
     "several modes": "several loads or products; fine if the healthy data covers each of them",
+    "frozen": "so long a freeze will pass as normal; leave that stretch out, or set "
+    "stuck_after_samples under [intake.sensors.NAME]",
     "error codes": "they count as out of range, and are not learned from",
     "too short": "add healthy data that covers every load, or alarm limits will be wide",
 }

@@ -15,7 +15,7 @@ def floats(column: pa.Array) -> Floats:
     """NaN for nulls. Text is parsed exactly as `float` parses it, or raises ArrowInvalid."""
     numbers = column.cast(pa.float64(), safe=False)
     if not numbers.null_count:
-        return np.from_dlpack(numbers)
+        return np.asarray(np.from_dlpack(numbers), np.float64)
     result = np.full(len(numbers), np.nan)
     result[bools(numbers.is_valid())] = np.from_dlpack(numbers.drop_null())
     return result
@@ -23,7 +23,7 @@ def floats(column: pa.Array) -> Floats:
 
 def ints(column: pa.Array) -> Ints:
     """Of a column without nulls."""
-    return np.from_dlpack(column.cast(pa.int64()))
+    return np.asarray(np.from_dlpack(column.cast(pa.int64())), np.int64)
 
 
 def bools(column: pa.Array) -> Bools:

@@ -108,7 +108,8 @@ class Numbers:
         values[plain] = floats(pc.replace_substring(chosen(column, plain), ",", "."))
         if not plain.all():
             try:
-                values[~plain], bad[~plain] = self._odd(key, chosen(column, ~plain), plain.any())
+                odd = chosen(column, ~plain)
+                values[~plain], bad[~plain] = self._odd(key, odd, len(odd) < len(column))
             except CellError as error:
                 error.position = int(np.flatnonzero(~plain)[error.position])
                 raise

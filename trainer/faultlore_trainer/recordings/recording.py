@@ -34,11 +34,6 @@ class Recording:
     unusable: tuple[str, ...] = ()
     """Columns or tags that were left out because they hold no usable number."""
 
-    @property
-    def rows(self) -> Ints:
-        """Rows count in time order, so that every form of the same data gives the same results."""
-        return np.arange(len(self))
-
     def __len__(self) -> int:
         return len(self.values)
 

@@ -186,10 +186,10 @@ class Columns:
         """A wide table's "quality" may be a product's, so there it must hold known codes."""
         found = [(i, m[1], m[2]) for i in candidates if (m := QUALITY.fullmatch(self._words[i]))]
         if roles.tags:
-            whole = [
+            ranked = [
                 (word.startswith("status"), "opc" not in word, i) for i, of, word in found if not of
             ]
-            return dict.fromkeys(roles.values, min(whole)[2]) if whole else {}
+            return dict.fromkeys(roles.values, min(ranked)[2]) if ranked else {}
         owners = {self._words[i].removesuffix("value"): i for i in roles.values}
         quality = {}
         for i, owner, word in found:

@@ -25,7 +25,7 @@ STAMP = re.compile(
     r"|[a-z]{3,9}\.? \d{1,2},? \d\d|\d{1,2}:\d\d|\d{8}[T _]\d|20\d{12}\s*$)"
 )
 """How a time stamp starts."""
-_CLOCK = r"^([^:]*\d):(\d\d)(?::(\d\d)(?:[.,:](\d{1,9})\d*)?)?"
+_CLOCK = r"^([^:]*\d):([0-5]\d)(?::([0-5]\d|60)(?:[.,:](\d{1,9})\d*)?)?"
 _NUMERIC_DATE = re.compile(r"(?<![\d./:-])(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d)")
 _EUROPEAN_ZONES = {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
 """Abbreviations that mean one thing the world over, unlike CST or IST."""
@@ -47,9 +47,10 @@ def readings(stamps: pa.Array, options: FileOptions) -> list[Reading]:
     A general date parser takes 50 us a stamp, so it sees each hour once, and the minutes and
     seconds are added in bulk.
     """
-    stamps = pc.utf8_trim_whitespace(stamps)
-    within = _within_hour(stamps)
-    hours, which = distinct(pc.replace_substring_regex(stamps, _CLOCK, r"\1:00"))
+    coded = stamps.dictionary_encode()  # a long table repeats each stamp for every tag
+    hours, which = distinct(pc.replace_substring_regex(coded.dictionary, _CLOCK, r"\1:00"))
+    own = ints(coded.indices)
+    which, within = which[own], _within_hour(coded.dictionary)[own]
     found: dict[bytes, Reading] = {}
     failures = []
     for order in _orders(hours, options):
@@ -80,10 +81,6 @@ def _within_hour(stamps: pa.Array) -> Ints:
     padded = pc.replace_substring_regex(stamps, rf"{_CLOCK}.*|^.*", r"0\2:0\3:1\4")
     parts = pc.split_pattern(padded, ":").flatten()
     minutes, seconds, fraction = ints(parts).reshape(-1, 3).T
-    wrong = (minutes > 59) | (seconds > 60)
-    if wrong.any():
-        position = int(wrong.argmax())
-        raise CellError(position, f"{stamps[position].as_py()!r} is not a time")
     # The fraction carries a leading 1, which keeps its zeros and tells its scale.
     scale = 10 ** np.log10(fraction).astype(np.int64)
     return (minutes * 60 + seconds) * SECOND + (fraction - scale) * (SECOND // scale)
@@ -133,7 +130,7 @@ def _parsed(text: str, order: DateOrder, zone: tzinfo) -> datetime:
         return None if offset is None else tz.tzoffset(name, offset)
 
     try:
-        moment = parser.parse(text, default=EPOCH, tzinfos=zone_of)  # type: ignore[arg-type]
+        moment: datetime = parser.parse(text, default=EPOCH, tzinfos=zone_of)
     except (ValueError, OverflowError):
         raise ValueError(f"is not a time{f' when read {order}' if date else ''}") from None
     if not names:

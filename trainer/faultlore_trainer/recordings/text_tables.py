@@ -85,7 +85,8 @@ class Body:
         self.current = names
 
     def batch(self, rows: Iterable[Row]) -> Batch:
-        lines, grid, order = [], [], self._order()
+        grid: list[list[str]] = []
+        lines, order = [], self._order()
         for row in rows:
             if row.cells[0] in ANNOTATIONS or is_comment(row.cells[0]):
                 continue

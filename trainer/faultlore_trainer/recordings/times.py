@@ -68,13 +68,13 @@ def read_times(
     certain = np.ones(len(column), dtype=bool)
     if re.search(r"(?i)(?<![a-z])(utc|gmt)(?![a-z]| ?[+-])", name):
         options = options.model_copy(update={"timezone": "UTC"})
-    if pa.types.is_timestamp(column.type) and column.type.tz:
-        return ints(column.cast(pa.timestamp("ns", column.type.tz))), certain
+    if pa.types.is_timestamp(column.type) and (column.type.tz or options.timezone == "UTC"):
+        times = ints(column.cast(pa.timestamp("ns", column.type.tz)))
+        _check_not_local(times, column, options)
+        return times, certain
     if pa.types.is_duration(column.type):
         return ints(column.cast(pa.duration("ns"))), certain
     stamps = pc.utf8_trim_whitespace(column.cast(pa.string()))
-    if (plain := _iso(stamps, options)) is not None:
-        return _not_local(plain, stamps, options), certain
     written = matching(stamps, STAMP.pattern)
     if not written.any():
         return _counted(stamps if is_text(column) else column, name, options), certain
@@ -85,33 +85,23 @@ def read_times(
     if reading.first.max() < DAY and (np.abs(np.diff(reading.first)) > DAY / 2).any():
         position = int(np.abs(np.diff(reading.first)).argmax()) + 1
         raise CellError(position, "the times pass midnight without a date; add a date column")
-    _not_local(reading.first, stamps, options)
+    _check_not_local(reading.first, stamps, options)
     return _through_clock_changes(reading, np.zeros(len(column), int) if series is None else series)
 
 
-def _iso(stamps: pa.Array, options: FileOptions) -> Ints | None:
-    """ISO 8601 that needs no local zone is most files, and Arrow reads it 20 times faster."""
-    for zone in ("UTC", None) if options.timezone == "UTC" else ("UTC",):
-        with suppress(pa.ArrowInvalid):
-            stamps[:1].cast(pa.timestamp("ns", zone))  # Arrow is slow to fail on a whole column
-            return ints(stamps.cast(pa.timestamp("ns", zone)))
-    return None
-
-
-def _not_local(times: Ints, stamps: pa.Array, options: FileOptions) -> Ints:
+def _check_not_local(times: Ints, stamps: pa.Array, options: FileOptions) -> None:
     """Refuse times taken for UTC that step back an hour on a night when clocks do."""
     steps = np.diff(times)
     steps *= -1 if (steps < 0).sum() > (steps > 0).sum() else 1
     back = np.flatnonzero(steps < 0)
     if options.timezone != "UTC" or len(back) > len(steps) / 8:
-        return times
+        return
     for i in back[(steps[back] >= -HOUR) & (steps[back] <= -HOUR / 2)].tolist():
-        moment, text = EPOCH + timedelta(seconds=int(times[i]) // SECOND), stamps[i + 1].as_py()
+        moment, text = EPOCH + timedelta(seconds=int(times[i]) // SECOND), str(stamps[i + 1])
         sunday_night = moment.weekday() == 6 and moment.hour < 4 and moment.month in (4, 10, 11)
         if sunday_night and not re.search(r":.*(Z|[+-]\d|UTC|GMT)", text):
             advice = setting("timezone", '"Europe/Berlin" (or whichever it is)')
             raise CellError(i + 1, f"the clock goes back to {text!r}, as local time does; {advice}")
-    return times
 
 
 def _unbroken(stamps: pa.Array, found: list[Reading]) -> Reading:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 CELLS_IN_A_BATCH = 1 << 22
+DAMAGED_ARCHIVE = (ValueError, EOFError, RuntimeError, BadZipFile, zlib.error)
 
 
 @contextmanager
@@ -27,7 +28,7 @@ def open_parquet(path: Path) -> Iterator[Table]:
     from pyarrow.parquet import ParquetFile
 
     with (
-        blaming(f"{path}: cannot be read as Parquet", pa.ArrowException),
+        blaming(f"{path}: cannot be read as Parquet", pa.ArrowException, UnicodeError),
         path.open("rb") as file,
     ):
         parquet = ParquetFile(file, pre_buffer=False, buffer_size=1 << 16)
@@ -58,7 +59,7 @@ def npz_table(path: Path) -> Table:
         if not is_zipfile(file):
             raise FaultloreError(f"{path}: not an npz archive, or cut short")
     with (
-        blaming(f"{path}: needs plain arrays", ValueError, EOFError, BadZipFile, zlib.error),
+        blaming(f"{path}: needs plain arrays", *DAMAGED_ARCHIVE),
         np.load(path) as archive,
     ):
         # A lone number, such as a sampling rate, is not a sensor.
