@@ -10,6 +10,7 @@ import numpy as np
 
 from faultlore_edge.core.layout import Layout
 from faultlore_edge.learning.pulled import Pulled, read_pulled
+from faultlore_edge.learning.wording import counted
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.names import HEALTHY
 from faultlore_schemas.sheet import FaultSheet
@@ -73,6 +74,6 @@ def confirmed(
             stretches = [Stretch(fault, run.start, run.stop) for run in runs]
             numbered = replace(steps, rows=np.arange(len(steps)))
             episodes += labelled_runs(layout, [numbered], stretches, len(steps))
-        log.info("%d lessons from %s", len(folder.ids), folder.asset)
+        log.info("%s from %s", counted(len(folder.ids), "lesson"), folder.asset)
     ids = (lesson for folder in pulled for lesson in folder.ids)
     return Confirmed(episodes, tuple(lesson for lesson in ids if lesson not in unusable))
