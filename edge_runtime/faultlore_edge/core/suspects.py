@@ -29,7 +29,7 @@ class Suspects:
         self._span = round(2 / pace.evidence) - 1
         self._review_every = self._span // 4
         self._suspect = NOBODY
-        self._failed_reviews = self._steps_beyond = self._age = 0
+        self._failed_reviews = self._steps_beyond = self._age = self._flagged = 0
         self.restart()
 
     def restart(self) -> None:
@@ -41,8 +41,12 @@ class Suspects:
         `own` is each autoencoder's evidence; `flagged` sensors are stuck or out of range.
         """
         recent, suspects = self._recent.extend(levels), []
+        counts = flagged.sum(axis=1).tolist()
         for step, height in enumerate(level.tolist()):
             self._age += 1
+            # Telling that a sensor is stuck takes time, so each new one reopens the question.
+            self._failed_reviews *= counts[step] <= self._flagged
+            self._flagged = counts[step]
             if height < RELEASE:
                 self._failed_reviews = self._steps_beyond = self._age = 0
             elif height > 1 and self._failed_reviews < CONVINCED:
