@@ -137,6 +137,14 @@ def test_the_drafts_examples_are_read_once_uncommented(faultlore, history):
     assert data.sheet.find("open bypass").cells["runs hot"] == "1"
 
 
+def test_a_column_of_faults_is_drafted_as_labels(faultlore, tmp_path):
+    rows = zip(NOISE[:9], [0, 0, 3, 3, 0, 1, 1, 1, 0], strict=True)
+    (tmp_path / "a.csv").write_text(text([["flow", "Fault"], *rows]))
+    assert "marked as faulty" in faultlore("init", "a.csv", cwd=tmp_path).stdout
+    drafted = (tmp_path / "labels.csv").read_text().splitlines()
+    assert drafted[-2:] == ["# a.csv,2,3,fault 3", "# a.csv,5,7,fault 1"]
+
+
 def test_init_never_overwrites(faultlore, history):
     folder = history.parent
     (folder / "faults.csv").write_text("fault,mine\n")

@@ -5,12 +5,14 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from faultlore_edge.core.steps import iso_times
+from faultlore_edge.core.windows import equal_runs
 from faultlore_edge.tables import listed, write_rows
 from faultlore_schemas.errors import blaming
 from faultlore_schemas.files import FileOptions
@@ -21,7 +23,10 @@ from faultlore_trainer.recordings.recording import Recording
 
 ANSWER_COLUMN = re.compile(r"(is[ _]?)?(fault|failure|anomaly|label|class)([ _]?(id|code|number))?")
 """Such a column holds what is to be found, and no live feed will have it."""
-EXAMPLE_FILES = 10
+EXAMPLE_FILES, MOST_MARKED = 10, 200
+
+Example = tuple[str, str, str]
+"""A label's start, end and fault."""
 
 SHEET_COLUMNS = ("fault", "part", "onset", "less output", "runs hot", "shakes", "signs", "notes")
 SHEET_GUIDE = """\
@@ -85,26 +90,43 @@ class Survey:
     cyclic: bool
     span: tuple[str, str] | None
     running: str | None
+    marked: tuple[Example, ...]
+    """The stretches in which a column of answers is not zero."""
 
     @classmethod
     def of(cls, recording: Recording) -> Self:
-        span = None
-        if recording.times is not None:
-            first, last = iso_times(recording.times[[0, -1]])
-            span = str(first), str(last)
-        odd = frozenset(
-            name
-            for i, name in enumerate(recording.sensors)
-            if ANSWER_COLUMN.fullmatch(name_key(name)) or _numbers_rows(recording, i)
+        names = recording.sensors
+        answers = [i for i, name in enumerate(names) if ANSWER_COLUMN.fullmatch(name_key(name))]
+        odd = {name for i, name in enumerate(names) if i in answers or _numbers_rows(recording, i)}
+        return cls(
+            recording.path,
+            names,
+            frozenset(odd),
+            len(recording),
+            cyclic=max(recording.lengths) > 1,
+            span=None if recording.times is None else _ends(recording, slice(0, len(recording))),
+            running=resting_rule([recording]),
+            marked=tuple(islice(_marked(recording, answers[0]), MOST_MARKED)) if answers else (),
         )
-        cyclic = max(recording.lengths) > 1
-        running = resting_rule([recording])
-        return cls(recording.path, recording.sensors, odd, len(recording), cyclic, span, running)
 
     def __str__(self) -> str:
         rows = f"{self.rows:,} {'cycles' if self.cyclic else 'rows'}"
         span = "from {} to {}".format(*self.span) if self.span else "without times"
         return f"{self.path.name}: {len(self.sensors)} sensors, {rows} {span}"
+
+
+def _ends(recording: Recording, rows: slice) -> tuple[str, str]:
+    """As a label gives them."""
+    ends = [rows.start, rows.stop - 1]
+    first, last = ends if recording.times is None else iso_times(recording.times[ends])
+    return str(first), str(last)
+
+
+def _marked(recording: Recording, sensor: int) -> Iterator[Example]:
+    codes = np.nan_to_num(recording.samples(sensor)[:, 0])
+    for run in equal_runs(codes):
+        if codes[run.start]:
+            yield (*_ends(recording, run), f"fault {codes[run.start]:g}")
 
 
 def _numbers_rows(recording: Recording, sensor: int) -> bool:
@@ -140,6 +162,8 @@ def draft(folder: Path, name: str, surveys: Sequence[Survey], options: FileOptio
         with (folder / "plant.toml").open("x", encoding="utf-8") as plant:
             plant.write(_plant_text(name, paths, ignore, running or "speed > 100", options))
     done.append(f"wrote {folder / 'plant.toml'}, which takes every recording as healthy")
+    if any(survey.marked for survey in surveys):
+        done.append('some rows are marked as faulty; in labels.csv, remove their "# " to use them')
     if running:
         done.append(
             f"the machine seems to stop at times; if so, switch on its rule there: {running}"
@@ -154,10 +178,11 @@ def _as_written(path: Path, folder: Path) -> str:
 
 
 def _label_examples(paths: Sequence[str], surveys: Sequence[Survey]) -> Iterator[str]:
-    for path, survey in zip(paths[:EXAMPLE_FILES], surveys, strict=False):
-        start, end = survey.span or (0, survey.rows - 1)
+    for number, (path, survey) in enumerate(zip(paths, surveys, strict=True)):
+        whole = (*(survey.span or ("0", str(survey.rows - 1))), "name of the fault")
         cell = '"{}"'.format(path.replace('"', '""')) if re.search('[,"]', path) else path
-        yield f"{cell},{start},{end},name of the fault"
+        for example in survey.marked or ([whole] if number < EXAMPLE_FILES else []):
+            yield ",".join([cell, *example])
 
 
 def _toml(value: object) -> str:
