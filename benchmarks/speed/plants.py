@@ -85,8 +85,9 @@ class Simulated:
 
 def waveforms(cycles: int, seed: int = 0) -> np.ndarray:
     """(cycles, 2 axes, one second at 25.6 kHz): a shaft's harmonics in noise."""
-    turns = 2 * np.pi * 30 * np.arange(WAVEFORM_RATE) / WAVEFORM_RATE
-    noise = np.random.default_rng(seed).normal(size=(cycles, 2, WAVEFORM_RATE))
+    rng = np.random.default_rng(seed)
+    turns = 2 * np.pi * (30 * np.arange(WAVEFORM_RATE) / WAVEFORM_RATE + rng.random((cycles, 1, 1)))
+    noise = rng.normal(size=(cycles, 2, WAVEFORM_RATE))
     return (np.sin(turns) + 0.3 * np.sin(3 * turns) + noise).astype(np.float32)
 
 

@@ -137,7 +137,9 @@ def test_pulled_lessons_reach_the_next_export_once(
     assert len(full.knowledge.memory.excuses) == 1
     offline = scored(full, shift)
     assert (offline[240]["fault"], offline[-1]["fault"]) == ("dry bearing", "cavitation")
-    assert train_from(full.folder, plant, tmp_path / "same").id == full.id
+    same = train_from(full.folder, plant, tmp_path / "same")
+    assert np.array_equal(same.knowledge.memory.P, full.knowledge.memory.P)
+    assert sorted(same.knowledge.matcher.faults) == sorted(full.knowledge.matcher.faults)
 
     faultlore("deploy", full.folder, *gateway)
     results = listen("faultlore/demo-rig/result")
