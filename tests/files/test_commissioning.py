@@ -1,5 +1,6 @@
 """`init` and `check`, and the grades that `check` gives."""
 
+import csv
 import json
 import tomllib
 from pathlib import Path
@@ -8,6 +9,9 @@ import numpy as np
 import pytest
 
 from benchmarks import reading, scale
+from faultlore_edge.sheets import read_sheet
+from faultlore_schemas.files import FileOptions
+from faultlore_trainer.drafting import Survey, draft
 from faultlore_trainer.grades import grade_recording, resting_rule
 from faultlore_trainer.recordings.plant_data import load_plant
 from faultlore_trainer.recordings.recording import Recording
@@ -143,6 +147,19 @@ def test_a_column_of_faults_is_drafted_as_labels(faultlore, tmp_path):
     assert "marked as faulty" in faultlore("init", "a.csv", cwd=tmp_path).stdout
     drafted = (tmp_path / "labels.csv").read_text().splitlines()
     assert drafted[-2:] == ["# a.csv,2,3,fault 3", "# a.csv,5,7,fault 1"]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_the_drafted_sheet_survives_a_spreadsheet(tmp_path, separator):
+    recording = Recording(tmp_path / "a.csv", ("a",), (1,), None, NOISE[:, None], OFF[:, None])
+    draft(tmp_path, "p", [Survey.of(recording)], FileOptions())
+    path = tmp_path / "faults.csv"
+    rows = [*csv.reader(path.read_text().splitlines())]
+    rows.append(["leak", "pipe", "", "yes", "no", "no", "a falls; a noisy"])
+    with path.open("w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows(row + [""] * (9 - len(row)) for row in rows)
+    (leak,) = read_sheet(path).faults
+    assert (leak.cells["part"], len(leak.signs)) == ("pipe", 2)
 
 
 def test_init_never_overwrites(faultlore, history):
