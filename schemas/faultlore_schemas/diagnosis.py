@@ -22,17 +22,15 @@ class DiagnosisSettings(Strict):
     """Whether a fault is the sum of its attributes' effects, or just like others with them."""
     offset: PositiveFloat = 0.4
     """τ: the variance of what is a fault's own, against 1 for what its attributes explain."""
-    isotropy: float = Field(default=0.85, ge=0, le=1)
+    isotropy: float = Field(default=0.6, ge=0, le=1)
     """The share of a new fault's variance that may lie in any direction, not just known ones."""
     shrinkage: PositiveFloat = 1.0
     """Added to the scatter within faults, as a multiple of its diagonal."""
-    recurrence: float = Field(default=0.2, gt=0, le=1)
-    """The variance between occurrences of a seen fault, against 1 for an unseen fault's guess."""
+    recurrence: PositiveFloat = 0.3
+    """The variance between occurrences of a fault, against 1 for the error of a guess."""
     drift: NonNegativeFloat = 0.0
     """The variance of what an episode owes to its moment, against 1 for what is its fault's own."""
-    guess_error: NonNegativeFloat = 0.08
-    """Added to the distance from every unseen fault, since no guess is exact."""
-    novelty: float = 0.35
+    novelty: float = 0.1
     """The log of the factor by which an unseen fault may be farther than a seen one and win."""
     temperature: PositiveFloat = 0.1
     """Differences of score between seen faults are divided by this to give log odds."""
@@ -49,6 +47,8 @@ class Validation(Strict):
     """Seen faults named rightly on held-out time."""
     recorded_once: tuple[str, ...] = ()
     """Faults whose held-out time came from the very episode that was learned."""
+    holds_out_faults: bool = False
+    """Whether the recipe tries itself on faults that it was not shown."""
     unseen_accuracy: float | None = None
     """Held-out faults named rightly from their description, among `unseen_choices` unseen ones."""
     unseen_choices: int = 0
@@ -78,9 +78,9 @@ class Validation(Strict):
                 f"and {self.unseen_among_all:.0%} with the seen faults competing."
             )
         elif self.seen_accuracy is not None:
-            lines.append(
-                "Unseen faults: no estimate (it takes the default recipe and 3 described faults)."
-            )
+            lacking = "3 described faults with labelled data"
+            lacking = lacking if self.holds_out_faults else "the default recipe"
+            lines.append(f"Unseen faults: no estimate (it takes {lacking}).")
         if self.confused:
             pairs = tuple(f"{first} / {second}" for first, second in self.confused)
             lines.append(f"Cannot be told apart: {some_of(pairs, LISTED)}.")

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from faultlore_edge.core.layout import Layout
 from faultlore_schemas.names import HEALTHY
+from faultlore_schemas.sensors import Sensor
 from faultlore_schemas.sheet import Description, FaultSheet, Sign
+from faultlore_trainer.training_set import Episode
 from tests.diagnosis.support import Trained, row, run, sheet
 
 SEEN, UNSEEN = ("a", "b", "c", "d", "ab", "bc"), ("cd", "ad")
@@ -68,6 +71,26 @@ def test_a_confirmed_false_alarm_excuses_itself_and_not_a_fault_on_top(plant):
     assert not any(plant.match(run(x), memory=memory).excused.any() for x in ("a", "ag"))
 
 
+def test_a_false_alarm_does_not_excuse_the_recorded_fault_that_it_resembles(plant):
+    milder = plant.features(run("a", steps=400, by=3.5))
+    memory = plant.memory.learn(HEALTHY, milder)
+    assert plant.match(run("a", seed=1, by=3.5), memory=memory).excused.mean() > 0.5
+    assert plant.match(run("a", seed=1), memory=memory).excused.mean() < 0.1
+
+
+@pytest.mark.parametrize("healthy", [None, []], ids=["with health", "faults only"])
+@pytest.mark.parametrize("seen", [("a",), ("a", "b")])
+def test_one_or_two_seen_faults_keep_their_names_beside_unseen_ones(seen, healthy):
+    plant = Trained(sheet(*seen, "c", "cd"), seen, healthy)
+    assert min(plant.share(x, run(x, seed=1)) for x in seen) > 0.85
+
+
+def test_an_empty_sheet_calls_everything_unknown():
+    matches = Trained(FaultSheet(), []).match(run("a"))
+    assert matches.unknown.all()
+    assert matches.probabilities.shape[1] == 0
+
+
 def test_the_evidence_names_the_attributes_that_agree(plant):
     matcher, predicted = plant.matcher(), plant.match(run("ab", seed=1)).predicted[-1]
     assert matcher.agreeing(predicted, matcher.faults.index("ab")) == list("abcde")
@@ -112,3 +135,17 @@ def test_signs_teach_what_no_seen_fault_shows(plant):
     taught = sheet(*SEEN, signed("new", g="rises", h="rises"))
     assert plant.share("new", run("gh"), described=taught) > 0.9
     assert plant.share("ab", run("ab", seed=1), described=taught) > 0.9
+
+
+def test_500_sensors_keep_the_features_narrow_and_the_faults_apart():
+    rng = np.random.default_rng(0)
+
+    def wide(name, steps=120):
+        moved = np.isin(np.arange(500), [ord(letter) for letter in name])
+        return rng.standard_normal((steps, 500)) + 6 * moved
+
+    layout = Layout([Sensor(name=str(i)) for i in range(500)])
+    episodes = [Episode(name, wide(name)) for name in "abc"]
+    plant = Trained(sheet(*"abc"), episodes, [wide("", 1500)], layout)
+    assert len(plant.memory.P) <= 512
+    assert min(plant.share(name, wide(name)) for name in "abc") > 0.9

@@ -3,7 +3,13 @@
 import numpy as np
 import pytest
 
-from benchmarks import diagnosis_hydraulic, diagnosis_lessons, diagnosis_rig, diagnosis_tep
+from benchmarks import (
+    diagnosis_hydraulic,
+    diagnosis_lessons,
+    diagnosis_plants,
+    diagnosis_rig,
+    diagnosis_tep,
+)
 from benchmarks.diagnosis_common import harmonic
 from benchmarks.tep_protocol import GROUPS
 
@@ -21,8 +27,8 @@ def test_tennessee_eastman_with_three_faults_unseen():
 def test_tennessee_eastman_calls_undescribed_faults_unknown():
     split = diagnosis_tep.run_split((), with_peers=False)
     undescribed, seen, _, calibration_error = diagnosis_tep.honesty([split])
-    assert undescribed > 65
-    assert seen < 7
+    assert undescribed > 58
+    assert seen < 5
     assert calibration_error < 5
 
 
@@ -50,3 +56,19 @@ def test_the_rig_at_other_loads_and_severities(history):
     recorded, never, _ = diagnosis_rig.measure(diagnosis_rig.HISTORIES[history], True).values()
     assert recorded > 90
     assert never > 80
+
+
+@pytest.mark.parametrize(
+    ("history", "floor"),
+    [
+        ("loop, 3 days, 400 healthy rows", 85),
+        ("loop, 2 days, no healthy rows", 80),
+        ("bearings, 1 load", 75),
+        ("bearings, 1 load, 4 cycles a fault", 75),
+        ("cooler, 10 scattered cycles", 95),
+    ],
+)
+def test_thin_histories_still_name_recurrences(history, floor):
+    figures = diagnosis_plants.measure(history, seeds=1)
+    assert figures.seen > floor
+    assert not figures.zero_shot < 65  # NaN where no fault is unseen

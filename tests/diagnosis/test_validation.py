@@ -38,4 +38,4 @@ def test_descriptions_that_say_nothing_of_the_data_get_a_low_estimate():
 def test_two_faults_give_no_estimate_for_unseen_ones():
     found = Trained(sheet("a", "b"), "ab").validation
     assert found.unseen_accuracy is None
-    assert any("no estimate" in line for line in found.lines())
+    assert any("3 described faults with labelled data" in line for line in found.lines())

@@ -7,54 +7,48 @@ from faultlore_edge.core.memory import Memory
 from faultlore_edge.core.prototypes import TINY, Prototypes
 from faultlore_schemas.diagnosis import DiagnosisSettings
 
-EXCUSE_RADIUS = 2.0
+EXCUSE_RADIUS = 1.5
 """The mean squared distance from a confirmed stretch, in its own variances, that is excused."""
 EXCUSE_SLACK = 0.03
 """The share of the usual scatter that is added to those variances."""
 
 
 class Distances:
-    """Squared distances from several means, each with its own diagonal covariance."""
+    """Squared distances from several means under one metric."""
 
-    def __init__(self, means: Floats, variances: Floats) -> None:
-        self._weights = np.ascontiguousarray(np.hstack([1 / variances, -2 * means / variances]).T)
-        self._constants = (means**2 / variances).sum(axis=1)
+    def __init__(self, means: Floats, metric: Floats) -> None:
+        self._metric = metric
+        self._pulls = 2 * metric @ means.T
+        self._constants = (means * self._pulls.T).sum(axis=1) / 2
 
     def __call__(self, points: Floats) -> Floats:
-        terms = np.concatenate([points * points, points], axis=1)
-        distances: Floats = terms @ self._weights + self._constants
+        own = np.einsum("ij,ij->i", points @ self._metric, points)[:, None]
+        distances: Floats = np.maximum(own + self._constants - points @ self._pulls, 1e-6)
         return distances
 
 
 class Likeness:
-    """Log likelihoods per dimension, under tails so heavy that only ratios of distances count.
+    """Distances in units of the usual error of a guess.
 
-    A window scatters about its episode's mean, and that about its fault's prototype: a little
-    for a seen fault, widely for a guessed one. One change of basis makes both diagonal.
+    A window scatters about its episode's mean, and that about its fault's prototype. The metric
+    discounts both kinds of variation.
     """
 
-    def __init__(
-        self, faults: Prototypes, scatter: Floats, measured: int, settings: DiagnosisSettings
-    ) -> None:
-        guessed = np.arange(len(faults.means)) >= measured
+    def __init__(self, faults: Prototypes, memory: Memory, settings: DiagnosisSettings) -> None:
+        compared = slice(settings.compared)
+        scatter = memory.scatter()[compared, compared]
         spread = np.diag(scatter).clip(0)
         floor = settings.shrinkage * spread + 1e-6 * (spread + np.diag(faults.doubt)).mean()
-        seen = scatter + np.diag(floor) + settings.recurrence * faults.doubt
-        whitening = np.linalg.inv(np.linalg.cholesky(seen))
-        doubt, rotation = np.linalg.eigh(whitening @ faults.doubt @ whitening.T)
-        wide = 1 + (1 - settings.recurrence) * doubt
-        # Dividing by the volume's side stands in for the determinant of a likelihood.
-        tight = np.full(len(wide), np.exp(np.log(wide).mean()))
-        self._basis = whitening.T @ rotation
-        usual = ((doubt + (self._basis * (scatter @ self._basis)).sum(axis=0)) / wide).sum()
-        variances = np.where(guessed[:, None], wide, tight) * usual
-        self._distances = Distances(faults.means @ self._basis, variances)
-        self._floors = np.where(guessed, settings.guess_error, 0) + 1e-6
-
-    def __call__(self, compared: Floats) -> Floats:
-        distances = self._distances(compared @ self._basis)
-        likeness: Floats = -np.log(np.maximum(distances, 0) + self._floors)
-        return likeness
+        metric = np.linalg.inv(scatter + np.diag(floor) + settings.recurrence * faults.doubt)
+        metric /= (metric * (scatter + faults.doubt)).sum()
+        self.noise = max(float((metric * scatter).sum()), 0) + 1e-6
+        """The usual distance of a window from its own fault's mean."""
+        widths = memory.variances[:, compared] @ np.diag(metric)
+        widths *= self.noise / (spread @ np.diag(metric) + TINY)
+        self.noises = dict(zip(memory.names, widths.tolist(), strict=True))
+        """The same for each fault: one that comes and goes scatters more than a steady one."""
+        self.from_faults = Distances(faults.means, metric)
+        self.from_excuses = Distances(memory.excuses[:, 0, compared], metric)
 
 
 class Excuses:
@@ -62,15 +56,15 @@ class Excuses:
 
     def __init__(self, memory: Memory, columns: slice = slice(None)) -> None:
         self._columns = columns
-        self._distances = None
-        if len(memory.excuses):
-            means, variances = memory.excuses[:, :, columns].transpose(1, 0, 2)
-            usual = np.diag(memory.scatter())[columns].clip(0)
-            variances = variances + EXCUSE_SLACK * (usual + usual.mean()) + TINY
-            self._distances = Distances(means, variances * len(usual))
+        means, variances = memory.excuses[:, :, columns].transpose(1, 0, 2)
+        usual = np.diag(memory.scatter())[columns].clip(0)
+        weights = 1 / (variances + EXCUSE_SLACK * (usual + usual.mean()) + TINY) / len(usual)
+        self._weights = np.ascontiguousarray(np.hstack([weights, -2 * means * weights]).T)
+        self._limits = EXCUSE_RADIUS - (means**2 * weights).sum(axis=1)
 
     def __call__(self, features: Floats) -> Bools:
-        if not self._distances:
+        if not len(self._limits):
             return np.zeros(len(features), bool)
-        excused: Bools = self._distances(features[:, self._columns]).min(axis=1) < EXCUSE_RADIUS
+        x = features[:, self._columns]
+        excused: Bools = (np.hstack([x * x, x]) @ self._weights < self._limits).any(axis=1)
         return excused

@@ -18,8 +18,12 @@ MARGIN = 0.04
 """By how much "some other fault" must outscore every description to make a step unknown."""
 REMOTE = 8.0
 """A distance that no description survives; 1 is the usual error of an unseen fault's guess."""
-SIGN_WEIGHT, SIGN_PAR = 0.6, 0.4
-"""The score that signs can add, and the fit at which they say nothing either way."""
+SLACK, UNREPEATED = 0.15, 0.2
+"""How far beyond its usual distance a seen fault may stray; more if it was recorded only once."""
+NOISY = 1.5
+"""Up to this many times the usual noise, a guess must be truly nearer than a seen fault."""
+SIGN_PAR = 0.3
+"""The fit of signs at which they say nothing either way."""
 
 
 class Matches(NamedTuple):
@@ -68,14 +72,19 @@ class Matcher(AttributeModel):
         # Each fault's first and last hypothesis; only a barely recorded one has two.
         places = list(enumerate([*measured, *guessed]))
         ends = {name: i for i, name in reversed(places)}, {name: i for i, name in places}
-        self._ends = np.array([[*map(end.get, self.faults), len(places)] for end in ends])
+        self._ends = np.array([[end[name] for name in self.faults] for end in ends], int)
 
-        self._likeness = None
+        self._measured, self._likeness = len(measured), None
+        self._floors, self._typical = np.zeros(len(places) + 1), np.full(len(places) + 1, np.inf)
         described = np.zeros(len(guessed), bool)
         if memory.seen:
             expected = prototypes(self.descriptions, measured, guessed, memory, settings)
-            scatter = memory.scatter()[compared, compared]
-            self._likeness = Likeness(expected, scatter, len(measured), settings)
+            self._likeness = likeness = Likeness(expected, memory, settings)
+            self._floors[len(measured) :] = NOISY * np.expm1(settings.novelty) * likeness.noise
+            episodes = dict(zip(memory.names, memory.episodes, strict=True))
+            self._typical[: len(measured)] = [
+                likeness.noises[name] + SLACK + UNREPEATED / episodes[name] for name in measured
+            ]
             described = self.descriptions.blank_share(guessed) < 1
 
         signs = [directions(row, memory.responses, layout) for row in rows]
@@ -86,25 +95,47 @@ class Matcher(AttributeModel):
         # A row that says nothing fits as well as "some other fault", and must not win for that.
         handicaps = np.append(np.where(described | signed, 0, 2 * MARGIN), MARGIN)
         self._priors = np.append(np.zeros(len(measured)), settings.novelty - handicaps)
-        self._priors[self._signed] -= SIGN_WEIGHT * SIGN_PAR
+        self._priors[self._signed] -= SIGN_PAR
 
     def scores(self, features: Floats) -> Floats:
-        """(steps, faults + 1), the higher the likelier. The last stands for any other fault."""
-        if self._likeness:
-            scores = self._likeness(features[:, self._compared]) + self._priors
-        else:
-            scores = np.tile(self._priors, (len(features), 1))
-        if self._signs:
-            scores[:, self._signed] += SIGN_WEIGHT * self._signs.fit(features[:, self._symptoms])
-        by_fault: Floats = scores[:, self._ends].max(axis=1)
-        return by_fault
+        """(steps, faults), the higher the likelier."""
+        return self._by_fault(self._weighed(features)[1])
 
     def match(self, features: Floats) -> Matches:
-        scores = self.scores(features)
-        best = scores[:, :-1].max(axis=1, initial=-np.inf)
-        unknown = best < np.maximum(scores[:, -1], -np.log(REMOTE))
-        odds = probabilities(log_odds(scores[:, :-1], self.seen, self._settings))
-        return Matches(odds, unknown, self._excuses(features), features @ self.W)
+        distances, scores = self._weighed(features)
+        # With an empty sheet, "some other fault" is all there is.
+        best = scores[:, : len(self._priors) - 1 or 1].argmax(axis=1)
+        steps = np.arange(len(best))
+        nearest = distances[steps, best]
+        # The farther a seen fault strays, the more clearly it must beat "some other fault".
+        strange = nearest * (1 + nearest - self._typical[best]) > distances[:, -1]
+        outdone = (best >= self._measured) & (scores[steps, best] <= scores[:, -1])
+        unknown = strange | outdone | (nearest > REMOTE)
+        odds = probabilities(log_odds(self._by_fault(scores), self.seen, self._settings))
+        return Matches(odds, unknown, self._excused(features, distances), features @ self.W)
+
+    def _excused(self, features: Floats, distances: Floats) -> Bools:
+        """A confirmed false alarm never excuses a step that is nearer to a recorded fault."""
+        excused = self._excuses(features)
+        if self._likeness and excused.any():
+            nearest = self._likeness.from_excuses(features[:, self._compared]).min(axis=1)
+            excused &= nearest <= distances[:, : self._measured].min(axis=1, initial=np.inf)
+        return excused
+
+    def _weighed(self, features: Floats) -> tuple[Floats, Floats]:
+        """Each hypothesis's distance and score. The last stands for any other fault."""
+        if self._likeness:
+            distances = self._likeness.from_faults(features[:, self._compared])
+        else:
+            distances = np.ones((len(features), len(self._priors)))
+        scores = self._priors - np.log(distances + self._floors)
+        if self._signs:
+            scores[:, self._signed] += self._signs.fit(features[:, self._symptoms])
+        return distances, scores
+
+    def _by_fault(self, scores: Floats) -> Floats:
+        best: Floats = scores[:, self._ends].max(axis=1)
+        return best
 
 
 def well_recorded(memory: Memory, settings: DiagnosisSettings) -> set[str]:

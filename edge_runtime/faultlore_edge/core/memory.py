@@ -53,6 +53,10 @@ class Memory:
     def means(self) -> Floats:
         return self.sums / self.counts[:, None]
 
+    @property
+    def variances(self) -> Floats:
+        return np.maximum(self.squares / self.counts[:, None] - self.means**2, 0)
+
     def scatter(self) -> Floats:
         """The features' covariance about their own fault's mean, pooled over faults."""
         scatter: Floats = (self.gram - self.sums.T @ self.means) / max(self.counts.sum(), 1)

@@ -64,13 +64,13 @@ def common_variance(effects: Floats) -> float:
     if len(effects) < 3:
         return 1.0
     shared, apart = (effects.mean(axis=0) ** 2).sum(), effects.var(axis=0, ddof=1).sum()
-    return float(np.clip(shared / (apart + TINY), 1, 1e3))
+    return float(np.clip(shared / (apart + TINY), len(effects) / 3, 1e3))
 
 
 def kernel_rows(seen: Floats, asked: Floats, settings: DiagnosisSettings) -> tuple[Floats, Floats]:
     """Rows of A, scaled so that their dot products say how alike two faults are.
 
-    The average seen fault is appended to `asked`.
+    A faint average of the seen rows is appended to `asked`: faint, or it would rival a lone one.
     """
     rows = np.vstack([seen, asked])
     if settings.additive:
@@ -81,4 +81,4 @@ def kernel_rows(seen: Floats, asked: Floats, settings: DiagnosisSettings) -> tup
         rows /= np.sqrt(seen.sum(axis=0).clip(1))
         rows /= np.linalg.norm(rows, axis=1, keepdims=True) + TINY
     known = rows[: len(seen)]
-    return known, np.vstack([rows[len(seen) :], known.mean(axis=0)])
+    return known, np.vstack([rows[len(seen) :], known.sum(axis=0) / (len(known) + 2)])

@@ -1,5 +1,6 @@
 """What the sensors of a time series do in health."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,6 +15,14 @@ FOLDS = 4
 RIDGE = 0.02
 FLOOR = 3e-4
 """No variance counts as less than this share of its sensor's."""
+WANDER, MOST_STRETCHES = 60.0, 8
+"""The variance still to come, as a multiple of that between the quarters of one stretch."""
+SLOW = 0.25
+"""A sensor is slow from this share of variance between windows, and fully so from twice it."""
+INDEPENDENT = 0.2
+"""With less than this share of its variance to itself, a sensor follows the others."""
+DAILY = 4.0
+"""The same, as a multiple of a slow sensor's usual squared offset in episodes of faults."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,8 @@ class Baseline:
     """Standardises a sensor; 0 for a counter, which says nothing of the machine's state."""
     levels: Floats
     """(steps, sensors) the standardised record."""
+    unshown: Floats
+    """The variance of each sensor's slow wander, beyond what the record shows."""
     precision: Floats
     energy: Floats
     """Each residual's mean square on held-out time, which allows for slow wander."""
@@ -39,8 +50,9 @@ class Baseline:
         record, joined = gapless(pieces)
         centre, gain = record.mean(axis=0), gains(record, data)
         levels = (record - centre) * gain
-        residuals = held_out_residuals(levels)
-        blocks = np.array_split(residuals, max(len(levels) * 4 // (3 * window), 1))
+        faults = fault_levels(data, centre, gain)
+        unshown = unshown_variance(levels, len(data.healthy or data.episodes), faults, window)
+        precision, residuals = precision_of(levels, unshown), held_out_residuals(levels, unshown)
 
         def mean_change(series: Floats, power: int) -> Floats:
             changes = np.abs(np.diff(series, axis=0)[joined]) ** power
@@ -51,30 +63,74 @@ class Baseline:
             centre,
             gain,
             levels,
-            precision_of(levels),
-            energy=(residuals**2).mean(axis=0) + FLOOR,
-            variance=np.mean([block.var(axis=0) for block in blocks], axis=0) + FLOOR,
+            unshown,
+            precision,
+            energy=(residuals**2).mean(axis=0) + unshown @ residual_weights(precision) ** 2 + FLOOR,
+            variance=window_variance(residuals, window) + FLOOR,
             roughness=mean_change(residuals, 2) + FLOOR,
             noise=mean_change(levels, 1),
         )
 
 
-def precision_of(levels: Floats) -> Floats:
+def window_variance(series: Floats, window: int) -> Floats:
+    blocks = np.array_split(series, max(len(series) * 4 // (3 * window), 1))
+    variance: Floats = np.mean([block.var(axis=0) for block in blocks], axis=0)
+    return variance
+
+
+def fault_levels(data: TrainingSet, centre: Floats, gain: Floats) -> list[Floats]:
+    """For each fault, the (episodes, sensors) standardised means."""
+    means = defaultdict(list)
+    for episode in data.episodes:
+        shown = np.ma.masked_invalid((episode.frames[episode.onset :] - centre) * gain)
+        means[episode.fault].append(shown.mean(axis=0).filled(0))
+    return [np.array(rows) for rows in means.values()]
+
+
+def unshown_variance(levels: Floats, stretches: int, faults: list[Floats], window: int) -> Floats:
+    """How much farther each slow sensor may stray by itself than a short record shows.
+
+    A temperature that is off in nearly every fault tells the day, not the fault.
+    """
+    none = np.zeros(levels.shape[1])
+    residuals = held_out_residuals(levels, none)
+    slow_share = 1 - (window_variance(residuals, window) + FLOOR) / (residuals.var(axis=0) + FLOOR)
+    quarters = np.array_split(residuals, min(FOLDS, len(residuals)))
+    drift = np.var([quarter.mean(axis=0) for quarter in quarters], axis=0)
+    unshown = WANDER / min(stretches, MOST_STRETCHES) * drift
+    if len(faults) > 1:
+        offsets = [x @ residual_weights(precision_of(levels, unshown)) for x in faults]
+        daily = np.quantile([(x**2).mean(axis=0) for x in offsets], 0.4, axis=0, method="lower")
+        if repeats := [x.var(axis=0, ddof=1) for x in offsets if len(x) > 1]:
+            daily = np.minimum(daily, 2 * np.median(repeats, axis=0))
+        unshown = np.maximum(unshown, DAILY * daily)
+    slow = np.clip((slow_share - SLOW) / SLOW, 0, 1)
+    variance: Floats = unshown * slow * np.minimum(residuals.var(axis=0) / INDEPENDENT, 1)
+    return variance
+
+
+def residual_weights(precision: Floats) -> Floats:
+    """Levels times these give each sensor less what the others predict of it."""
+    weights: Floats = precision / np.diag(precision)
+    return weights
+
+
+def precision_of(levels: Floats, unshown: Floats) -> Floats:
     steps, sensors = levels.shape
     deviations = levels - levels.mean(axis=0)
     ridge = RIDGE + 0.1 * sensors / steps
-    return np.linalg.inv(deviations.T @ deviations / steps + ridge * np.eye(sensors))
+    return np.linalg.inv(deviations.T @ deviations / steps + np.diag(ridge + unshown))
 
 
-def held_out_residuals(levels: Floats) -> Floats:
-    """Each sensor less what the others predict of it, by a fit to other stretches of time."""
+def held_out_residuals(levels: Floats, unshown: Floats) -> Floats:
+    """The residuals, each by a fit to other stretches of time."""
     if len(levels) < 2 * FOLDS:
         return levels
     parts = []
     for rows in np.array_split(np.arange(len(levels)), FOLDS):
         others = np.delete(levels, rows, axis=0)
-        precision = precision_of(others)
-        parts.append((levels[rows] - others.mean(axis=0)) @ (precision / np.diag(precision)))
+        weights = residual_weights(precision_of(others, unshown))
+        parts.append((levels[rows] - others.mean(axis=0)) @ weights)
     return np.vstack(parts)
 
 

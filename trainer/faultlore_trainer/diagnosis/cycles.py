@@ -22,7 +22,7 @@ from faultlore_trainer.training_set import TrainingSet
 
 MAX_CYCLES = 1000
 SEGMENTS = 128
-"""A longer frame is averaged into this many parts."""
+"""A longer frame is averaged into at most this many parts."""
 COMPONENTS = 256
 """Shared evenly between the sensors."""
 LINEAR_RANGE = 3.0
@@ -40,14 +40,14 @@ def cycle_extractor(data: TrainingSet, rng: np.random.Generator) -> Extractor:
     scores, levels, ratios, trained_scores, trained_levels = [], [], [], [], []
     for sensor, span in zip(layout.sensors, layout.frame_spans, strict=True):
         examples = whole(usual[:, span])
-        centre, axes = examples.mean(axis=0), main_axes(whole(every[:, span]), kept, sensor)
+        centre, axes = examples.mean(axis=0), main_axes(whole(every[:, span]), kept)
         level = level_axis(examples, sensor)
         frame = part(g, frames, span.start, span.stop, axis=1)
         deviation = g.op("Sub", frame, centre)
-        scores.append(g.op("MatMul", deviation, axes))
+        scores.append(g.op("MatMul", outline_in_graph(g, deviation, len(centre)), axes))
         levels.append(g.op("MatMul", deviation, level))
         ratios.append(noise_excess(g, frame, examples, sensor, levels[-1]))
-        trained_scores.append((every[:, span] - centre) @ axes)
+        trained_scores.append(outline(every[:, span] - centre) @ axes)
         trained_levels.append((usual[:, span] - centre) @ level)
 
     def joined(columns: list[str]) -> tuple[str, str]:
@@ -94,14 +94,32 @@ def whole(frames: Floats) -> Floats:
     return rows if len(rows) else np.zeros((1, frames.shape[1]))
 
 
-def main_axes(frames: Floats, count: int, sensor: Sensor) -> Floats:
-    """(frame width, axes) principal axes, scaled to give each sensor the same variance."""
-    width = frames.shape[1]
-    segment = np.arange(width) * min(width, SEGMENTS) // width
-    averaging = np.eye(segment[-1] + 1)[segment] / np.bincount(segment)
-    deviations = (frames - frames.mean(axis=0)) @ averaging
+def segmenting(width: int) -> tuple[int, int]:
+    """The samples in a segment, and the zeros that fill the last one."""
+    size = -(-width // SEGMENTS)
+    return size, -width % size
+
+
+def outline(deviations: Floats) -> Floats:
+    size, zeros = segmenting(deviations.shape[1])
+    padded = np.pad(deviations, ((0, 0), (0, zeros)))
+    means: Floats = padded.reshape(len(padded), -1, size).mean(axis=2)
+    return means
+
+
+def outline_in_graph(g: GraphBuilder, deviations: str, width: int) -> str:
+    size, zeros = segmenting(width)
+    if size == 1:
+        return deviations
+    segments = g.op("Reshape", g.op("Pad", deviations, [0, 0, 0, zeros]), [0, -1, size])
+    return g.op("ReduceMean", segments, [2], keepdims=0)
+
+
+def main_axes(frames: Floats, count: int) -> Floats:
+    """(segments, axes) principal axes, scaled to give each sensor the same variance."""
+    deviations = outline(frames - frames.mean(axis=0))
     variances, axes = np.linalg.eigh(deviations.T @ deviations / len(frames))
-    scaled: Floats = averaging @ axes[:, ::-1][:, :count] / spread(variances.sum(), frames)
+    scaled: Floats = axes[:, ::-1][:, :count] / spread(variances.sum(), frames)
     return scaled
 
 

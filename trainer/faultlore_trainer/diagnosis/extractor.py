@@ -85,10 +85,12 @@ def filled(g: GraphBuilder, z: str, known: str, precision: Floats, steps: int) -
     )
 
 
-def symptom_responses(levels: Floats, rng: np.random.Generator) -> Floats:
+def symptom_responses(
+    levels: Floats, rng: np.random.Generator, unshown: Floats | float = 0.0
+) -> Floats:
     """(2, sensors, symptoms), from healthy (steps, sensors) standardised levels."""
     sensors = levels.shape[1]
-    variances, axes = np.linalg.eigh(levels.T @ levels / len(levels))
+    variances, axes = np.linalg.eigh(levels.T @ levels / len(levels) + np.eye(sensors) * unshown)
     ridge = SYMPTOM_RIDGE + (sensors / len(levels)) ** 2
     responses = np.zeros((2, sensors, 2 * sensors))
     responses[0, :, :sensors] = axes / np.sqrt(variances + ridge) @ axes.T

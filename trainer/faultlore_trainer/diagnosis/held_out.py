@@ -34,7 +34,7 @@ class Trial:
     def __init__(self, fold: Fold, settings: DiagnosisSettings, layout: Layout) -> None:
         self.matcher = Matcher(fold.sheet, fold.memory, settings, layout)
         self.features = np.vstack(list(fold.tests.values()))
-        self.scores = self.matcher.scores(self.features)[:, :-1]
+        self.scores = self.matcher.scores(self.features)
         self._counts = np.array([len(rows) for rows in fold.tests.values()])
         self.tested = np.array([self.matcher.faults.index(name) for name in fold.tests])
         self.truth = self.tested.repeat(self._counts)

@@ -4,7 +4,7 @@ import numpy as np
 
 from faultlore_edge.core.arrays import Floats
 from faultlore_edge.core.graph import Graph
-from faultlore_trainer.diagnosis.baseline import FLOOR, Baseline, spread_pieces
+from faultlore_trainer.diagnosis.baseline import FLOOR, Baseline, residual_weights, spread_pieces
 from faultlore_trainer.diagnosis.extractor import (
     MAX_COMPARED,
     Extractor,
@@ -24,11 +24,12 @@ from faultlore_trainer.training_set import TrainingSet
 
 SHORTEST, USUAL, LONGEST = 8, 32, 96
 STATISTICS = 4
+SUMMARIES = STATISTICS + 1
 SHARPNESS = 1.25
 """The power that lets the sensors where a fault starts stand out from those it spreads to."""
 HEALTHY_LENGTH = 0.2
 """Patterns shorter than this are mostly noise, and are not stretched to unit length."""
-SHIFT_WEIGHT, SIZE_WEIGHT = 0.35, 0.08
+SHIFT_WEIGHT, SIZE_WEIGHT, MANNER_WEIGHT = 0.35, 0.08, 0.7
 PATTERN_RIDGE = 0.5
 
 
@@ -41,7 +42,7 @@ def window_for(data: TrainingSet) -> int:
 def series_extractor(data: TrainingSet, rng: np.random.Generator) -> Extractor:
     window, width = window_for(data), STATISTICS * len(data.layout)
     base = Baseline.fit(data, window)
-    responses = symptom_responses(base.levels, rng)
+    responses = symptom_responses(base.levels, rng, base.unshown)
     model = series_graph(base, window, responses, None, rng)
     if data.episodes and width < MAX_COMPARED:
         # Faults move sensors together, so the rest of a pattern suggests a dead sensor's part.
@@ -51,7 +52,7 @@ def series_extractor(data: TrainingSet, rng: np.random.Generator) -> Extractor:
         moments /= np.diag(moments).mean() + 1e-12
         precision = np.linalg.inv(moments + PATTERN_RIDGE * np.eye(width))
         model = series_graph(base, window, responses, precision, rng)
-    return Extractor(model, window, min(width + 1, MAX_COMPARED), responses)
+    return Extractor(model, window, min(width + SUMMARIES, MAX_COMPARED), responses)
 
 
 def series_graph(
@@ -75,14 +76,18 @@ def series_graph(
 
     # At unit length, the same fault at another severity keeps its pattern.
     size = length(g, part(g, pattern, 0, -sensors, axis=1), HEALTHY_LENGTH)
-    pattern = folded(g, g.op("Div", pattern, size), STATISTICS * sensors, MAX_COMPARED - 1, rng)
+    pattern = g.op("Div", pattern, size)
+    # Whether a fault steps, wanders or chatters carries over to faults in other sensors.
+    by_statistic = g.op("Reshape", pattern, [-1, STATISTICS, sensors])
+    manner = g.op("Mul", g.op("ReduceL2", by_statistic, [2], keepdims=0), MANNER_WEIGHT)
+    pattern = folded(g, pattern, STATISTICS * sensors, MAX_COMPARED - SUMMARIES, rng)
     log_size = g.op("Mul", g.op("Log", size), SIZE_WEIGHT)
 
     newer = part(g, z, 1)
     excess = g.op("Sub", g.op("Abs", g.op("Sub", newer, part(g, z, 0, -1))), base.noise)
     noise = g.op("Div", windows.mean(windows.counting(excess)), base.noise + np.sqrt(FLOOR))
     shown = symptoms(g, windows.mean_of_all(newer), noise, responses)
-    return finished(g, pattern, log_size, shown)
+    return finished(g, pattern, manner, log_size, shown)
 
 
 class Windows:
@@ -125,7 +130,7 @@ def departures(g: GraphBuilder, windows: Windows, z: str, base: Baseline) -> str
 
     A residual is a sensor less what the others predict of it, so a change of load leaves it be.
     """
-    residuals = g.op("MatMul", z, base.precision / np.diag(base.precision))
+    residuals = g.op("MatMul", z, residual_weights(base.precision))
     newer = windows.counting(part(g, residuals, 1))
     changes = windows.counting(g.op("Sub", newer, part(g, residuals, 0, -1)))
     shift, energy = windows.mean(newer), windows.mean(g.op("Mul", newer, newer))

@@ -14,18 +14,20 @@ from faultlore_edge.core.matching import log_odds, probabilities
 from faultlore_schemas.diagnosis import DiagnosisSettings
 from faultlore_trainer.diagnosis.held_out import HeldOut, Trial
 
-ADDITIVE = {"additive": True, "recurrence": 1.0, "guess_error": 0.0, "novelty": 0.05, "drift": 5.0}
+ADDITIVE = {"additive": True, "recurrence": 1.0, "novelty": 0.05, "drift": 5.0}
 ALTERNATIVES: list[dict[str, Any]] = [
     ADDITIVE | {"offset": 0.1, "isotropy": 0.1, "shrinkage": 0.3},
     ADDITIVE | {"offset": 0.01, "isotropy": 0.001, "shrinkage": 0.06},
 ]
-"""For faults that are combinations of a few conditions, and differ in fine detail."""
-BOLD = {"novelty": 0.65}
-"""For faults that lie close together. Only repeated episodes can show what it costs seen ones."""
+"""For faults that are combinations of a few conditions, whose effects add up."""
+FEWEST_ADDITIVE = 10
+"""Fewer faults can pass for sums of their attributes by chance."""
+FINE = {"recurrence": 0.02, "shrinkage": 0.1}
+"""For faults that differ in fine detail. Only repeated episodes show that the detail recurs."""
 CLEAR_ERRORS, CLEAR_GAIN = 2.0, 0.02
 """An alternative must gain this many standard errors over faults, and this much besides."""
 DOUBLINGS = np.arange(-3.5, 2.1, 0.5)
-DOUBLING_COST = 0.001
+DOUBLING_COST = 0.004
 """The Brier score that a temperature must gain to lie a factor of two from its default."""
 
 
@@ -34,8 +36,7 @@ def tuned(
 ) -> tuple[DiagnosisSettings, list[Trial], list[Trial]]:
     """The settings, and their trials on held-out time and on held-out faults."""
     settings, by_fault = default, held_out.trials(held_out.by_fault, default)
-    bold = [BOLD] if held_out.repeated else []
-    for changes in bold + ALTERNATIVES if by_fault else []:
+    for changes in ALTERNATIVES if by_fault and len(held_out.faults) >= FEWEST_ADDITIVE else []:
         other = default.model_copy(update=changes)
         trials = held_out.trials(held_out.by_fault, other)
         gains = merits(trials) - merits(by_fault)
@@ -43,6 +44,11 @@ def tuned(
         if gains.mean() > (margin if settings is default else 0):
             settings, by_fault = other, trials
     by_time = held_out.trials(held_out.by_time, settings)
+    if by_time and held_out.repeated and settings is default:
+        fine = default.model_copy(update=FINE)
+        trials = held_out.trials(held_out.by_time, fine)
+        if np.mean(merits(trials) - merits(by_time)) > 2 * CLEAR_GAIN:
+            settings, by_time, by_fault = fine, trials, held_out.trials(held_out.by_fault, fine)
     settings = calibrated(settings, "temperature", by_time)
     settings = calibrated(settings, "unseen_temperature", by_fault)
     return calibrated(settings, "novelty_temperature", by_fault), by_time, by_fault

@@ -33,6 +33,7 @@ def validate(
     return Validation(
         seen_accuracy=mean(list(accuracies.values())),
         recorded_once=tuple(fault for fault in confusion if episodes[fault] == 1),
+        holds_out_faults=True,
         unseen_accuracy=mean(among_unseen),
         unseen_choices=len(among_unseen) // max(len(by_fault), 1),
         unseen_among_all=mean(among_all),
