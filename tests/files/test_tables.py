@@ -343,3 +343,10 @@ def test_reading_a_csv_file_does_not_import_pandas(tmp_path):
         "read_recording(pathlib.Path('run.csv')); assert 'pandas' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("расход", "cp1251"), ("流量", "shift_jis")])
+def test_another_encoding_and_separator_by_their_settings(tmp_path, name, encoding):
+    content = f"time {name}\n0 1.5\n1 2.5\n".encode(encoding)
+    recording = read(tmp_path, content, encoding=encoding, separator=" ")
+    assert (recording.sensors, recording.values.tolist()) == ((name,), [[1.5], [2.5]])

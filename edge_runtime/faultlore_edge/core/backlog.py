@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
-from itertools import repeat
+from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any, TypeAlias
 
@@ -34,6 +34,7 @@ class Backlog:
     def __init__(self, layout: Layout, share: float) -> None:
         self._layout = layout
         self._in_order = itemgetter(*layout.names)
+        self._blank = dict.fromkeys(layout.names, np.nan)
         self._queue: deque[Row | Gap | None] = deque()
         self.steps = 0
         alone = min(MAX_BACKLOG_VALUES // layout.raw_width, MAX_BACKLOG_STEPS)
@@ -74,10 +75,8 @@ class Backlog:
         while queue and taken < limit and (entry := queue[0]) is not None:
             queue.popleft()
             if isinstance(entry, Gap):
-                now, later = (
-                    entry.part(slice(limit - taken)),
-                    entry.part(slice(limit - taken, None)),
-                )
+                cut = limit - taken
+                now, later = entry.part(slice(cut)), entry.part(slice(cut, None))
                 rows += zip(now.times, now.numbers, repeat({}), repeat(True))
                 taken += len(now.times)
                 if later.times:
@@ -100,6 +99,8 @@ class Backlog:
                 for name, span in zip(layout.names, layout.raw_spans, strict=True):
                     row[span] = cycle.get(name, np.nan)
             return values
-        blank = dict.fromkeys(layout.names, np.nan) if min(map(len, samples)) < len(layout) else {}
-        whole = (blank | row for row in samples) if blank else samples
-        return np.array(list(map(self._in_order, whole)), np.float64).reshape(len(samples), -1)
+        width, blank = len(layout), self._blank
+        whole = (row if len(row) == width else blank | row for row in samples)
+        cells = map(self._in_order, whole)
+        flat = chain.from_iterable(cells) if width > 1 else cells
+        return np.fromiter(flat, np.float64, len(samples) * width).reshape(-1, width)

@@ -84,7 +84,8 @@ class Health:
         values = rows.values
         levels = levels_of(self._layout, values)
         before = self._held
-        if rows.is_step is None and ((levels >= self._low) & (levels <= self._high)).all():
+        valid = np.count_nonzero((levels >= self._low) & (levels <= self._high))
+        if rows.is_step is None and valid == levels.size:
             filled, came = levels, None
             status = np.zeros(levels.shape, np.uint8)
             self._heard.fill(rows.numbers[-1])
@@ -95,7 +96,7 @@ class Health:
             values = self._raw(values, levels)
         self._held = filled[-1].copy()
         running = self._running(levels, status, rows)
-        same = filled == np.concatenate([before[None], filled[:-1]])
+        same = filled == (before if len(filled) == 1 else np.vstack([before, filled[:-1]]))
         if self._machine:
             same &= running[:, None]
         self._stuck.mark(filled, same, came, status)

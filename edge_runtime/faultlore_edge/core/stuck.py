@@ -35,7 +35,7 @@ class Stuck:
     def mark(self, levels: Floats, same: Bools, came: Bools | None, status: Codes) -> None:
         """`same` is true where a level equals the one before, and `came` where it is not held."""
         columns, repeats = self._count(same, came)
-        if not (beyond := repeats >= self._after[columns]).any():
+        if not np.count_nonzero(beyond := repeats >= self._after[columns]):
             self._dead.fill(False)
             return
         frozen = np.zeros(levels.shape, bool)

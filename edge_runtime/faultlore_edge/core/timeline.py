@@ -54,13 +54,8 @@ class Detour:
         return overtaken[::-1]
 
     def drain(self) -> list[Message]:
-        messages, self.messages, self.starts, self.sensors, self.size = (
-            self.messages,
-            [],
-            [],
-            set(),
-            0,
-        )
+        messages, self.messages = self.messages, []
+        self.starts, self.sensors, self.size = [], set(), 0
         return messages
 
 
