@@ -18,7 +18,9 @@ def without_figures(text):
     return re.sub(r"\b[0-9a-f]{12}\b|\d+([.,]\d+)?", "0", text)
 
 
-@pytest.mark.parametrize("name", ["your-plant.md", "tennessee-eastman.md", "report.md"])
+@pytest.mark.parametrize(
+    "name", ["your-plant.md", "tennessee-eastman.md", "report.md", "learning.md"]
+)
 def test_a_walk_through_prints_what_it_shows(name, tmp_path, broker, data_dir):
     played = list(play(CHECKOUT / "docs" / name, tmp_path, broker.url, TEP=str(data_dir / "tep")))
     assert played
@@ -44,7 +46,7 @@ def test_each_command_shown_is_one_that_faultlore_takes(page):
     for language, _, text in blocks(page):
         lines = re.findall(r"^(?:\$ )?faultlore (.*)", text.replace("\\\n", ""), re.M)
         for line in lines if language in ("sh", "console") else ():
-            arguments = shlex.split(re.split(r" [|>&]", line)[0], comments=True)
+            arguments = shlex.split(re.split(r" 2?[|>&]", line)[0], comments=True)
             assert parse(arguments)
 
 

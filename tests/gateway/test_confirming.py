@@ -86,7 +86,7 @@ def test_calling_a_known_fault_healthy_brings_a_warning(site):
     run = simulate_schedule(600, [Injection("worn bearing", 200, 600)])
     site.feed(run)
     assert not confirm(site, "healthy", run, 50, 199).warnings
-    assert "looks like worn bearing" in confirm(site, "healthy", run, 250, 599).warnings[0]
+    assert "looks like 'worn bearing'" in confirm(site, "healthy", run, 250, 599).warnings[0]
 
 
 def test_a_stretch_that_cannot_be_learned_says_why(site):

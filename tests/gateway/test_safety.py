@@ -101,25 +101,25 @@ def test_a_key_may_teach_but_not_deploy_until_it_is_revoked(site, faultlore, tmp
     shown = faultlore("keys", env=os.environ | {"XDG_CONFIG_HOME": str(tmp_path)}).stdout
     key_file = tmp_path / "faultlore" / own_key_file().name
     assert key_file.stat().st_mode & 0o077 == 0
-    site.command("keys", "add", shown.strip(), "--name", "ana")
-    assert f"{shown.strip()}  ana  may teach\n" in site.command("keys", "list").stdout
-    with remote(site.url, signer=Signer(key_file)) as ana, remote(site.url) as operator:
-        ana.ask(describing(ana, "hers", shakes="1"))
+    site.command("keys", "add", shown.strip(), "--name", "expert")
+    assert f"{shown.strip()}  expert  may teach\n" in site.command("keys", "list").stdout
+    with remote(site.url, signer=Signer(key_file)) as expert, remote(site.url) as operator:
+        expert.ask(describing(expert, "hers", shakes="1"))
         with pytest.raises(FaultloreError, match="permission 'deploy'"):
-            deploy(ana, variant(site.export, tmp_path / "hers"))
+            deploy(expert, variant(site.export, tmp_path / "hers"))
         with pytest.raises(FaultloreError, match="permission 'keys'"):
-            ana.ask(RevokeKey(key="trainer"))
+            expert.ask(RevokeKey(key="trainer"))
         correction = describing(operator, "hers", shakes="0")
-        with pytest.raises(FaultloreError, match=r"conflict.*ana"):
+        with pytest.raises(FaultloreError, match=r"conflict.*expert"):
             operator.ask(correction)
         operator.ask(correction.model_copy(update={"overrule": True}))
         with pytest.raises(FaultloreError, match="last key"):
             operator.ask(RevokeKey(key="trainer"))
-        site.command("keys", "revoke", "ana")
+        site.command("keys", "revoke", "expert")
         deploy(operator, variant(site.export, tmp_path / "keyed", keys=[shown.strip()]))
         site.restart()
         with pytest.raises(FaultloreError, match="does not obey your key"):
-            ana.look()
+            expert.look()
 
 
 def test_a_keyless_export_obeys_nobody_until_a_key_is_added_on_the_gateway(
@@ -138,15 +138,15 @@ def test_a_key_is_revoked_on_every_asset_even_if_one_refuses(idle_site, faultlor
     (config := tmp_path / "gateway.toml").write_text(
         'assets = [{name="a"}, {name="b"}, {name="c"}]'
     )
-    site, key = idle_site.start("--config", config), Signer(tmp_path / "ana.pem").public_key
-    site.command("keys", "add", key, "--name", "ana", "--may", "read", "--asset", "c", asset="b")
+    site, key = idle_site.start("--config", config), Signer(tmp_path / "expert.pem").public_key
+    site.command("keys", "add", key, "--name", "expert", "--may", "read", "--asset", "c", asset="b")
     listing = faultlore("keys", "list", "--state", site.state).stdout
-    assert f"b: {key}  ana  may only read" in listing and listing.count(key) == 2
-    with remote(site.url, "b", Signer(tmp_path / "ana.pem")) as ana:
+    assert f"b: {key}  expert  may only read" in listing and listing.count(key) == 2
+    with remote(site.url, "b", Signer(tmp_path / "expert.pem")) as expert:
         with pytest.raises(FaultloreError, match="permission 'teach'"):
-            ana.ask(describing(ana, "hers"))
-        done = faultlore("keys", "revoke", "ana", "--state", site.state, check=False)
-        assert done.returncode == 1 and "a: no key is called 'ana'" in done.stderr
+            expert.ask(describing(expert, "hers"))
+        done = faultlore("keys", "revoke", "expert", "--state", site.state, check=False)
+        assert done.returncode == 1 and "a: no key is called 'expert'" in done.stderr
         with pytest.raises(FaultloreError, match="does not obey your key"):
-            ana.look()
+            expert.look()
     assert key not in faultlore("keys", "list", "--state", site.state).stdout

@@ -103,11 +103,16 @@ class Steward:
             reading=export.manifest.reading,
         ).model_dump_json()
 
-    def _confirm(self, stamp: Stamp, request: commands.Confirm) -> Receipt:
-        live, export = self.live, self._learner.export
+    def _wait_for_engine(self) -> None:
+        """Until it has diagnosed what has arrived so far."""
+        live = self.live
         arrived = self._on_main(lambda: live.history.total + live.intake.pending)
         while self._on_main(lambda: live.intake.pending and live.history.total < arrived):
-            time.sleep(0.01)  # the stretch may still be waiting for the engine
+            time.sleep(0.01)
+
+    def _confirm(self, stamp: Stamp, request: commands.Confirm) -> Receipt:
+        live, export = self.live, self._learner.export
+        self._wait_for_engine()
         start, end, lead_in = request.start, request.end, export.window
         best, span = self._on_main(
             lambda: (live.history.stretch(start, end, lead_in), live.history.span())
@@ -136,6 +141,7 @@ class Steward:
                 export, exports = self._previous(exports)
             learner = Learner(self.logbook, export)
             message, warnings, _ = learner.account()
+            self._wait_for_engine()  # the swap would clear a backlog in one turn, as others wait
             rehearse(export, learner.knowledge, self._on_main(self.live.recent))
             summary = f"serving export {export.id} in place of {old.id}; {message}"
             with self.logbook.transaction():

@@ -1,12 +1,11 @@
 """Which steps of a confirmed stretch are news, so that no step is learned twice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from itertools import compress
 
 import numpy as np
 
-from faultlore_edge.core.arrays import Ints
+from faultlore_edge.core.arrays import Floats, Ints
 from faultlore_edge.core.knowledge import Knowledge
 from faultlore_edge.core.steps import iso_times
 from faultlore_edge.core.windows import equal_runs
@@ -37,13 +36,17 @@ def known_spelling(sheet: FaultSheet, name: str) -> tuple[str, list[str]]:
     return name.strip(), [f"{name.strip()!r} is a new fault, with no description yet{hint}"]
 
 
-def silenced(knowledge: Knowledge) -> set[str]:
-    """The recorded faults that look like a confirmed false alarm."""
-    memory = knowledge.memory
-    if not len(memory.excuses):
-        return set()
-    excused = knowledge.matcher.match(memory.means).excused
-    return set(compress(memory.names, excused)) - {HEALTHY}
+def doubts_about_health(knowledge: Knowledge, features: Floats) -> Iterator[str]:
+    """A false alarm that is really a fault would silence that fault."""
+    matcher = knowledge.matcher
+    matches = matcher.match(features)
+    for fault in np.flatnonzero(matcher.seen):
+        named = (matches.probabilities[:, fault] > 0.5) & ~matches.unknown
+        if named.mean() > 0.5:
+            yield (
+                f"the stretch looks like {matcher.faults[fault]!r}, and the same signs may raise "
+                "no alarm from now on; if it was that fault, run `faultlore undo`"
+            )
 
 
 def earlier_spans(logbook: Logbook, request: Confirm, fault: str) -> dict[Span, int]:

@@ -11,10 +11,10 @@ from faultlore_edge.core.steps import Steps
 from faultlore_edge.learning.checks import check_edit, check_undo, overwritten
 from faultlore_edge.learning.confirming import (
     covers,
+    doubts_about_health,
     earlier_spans,
     known_spelling,
     new_spans,
-    silenced,
     span_text,
 )
 from faultlore_edge.learning.logbook import Logbook, Receipt, Stamp
@@ -25,7 +25,7 @@ from faultlore_edge.learning.wording import counted, edit_summary
 from faultlore_schemas.commands import Confirm, Teach
 from faultlore_schemas.errors import FaultloreError
 from faultlore_schemas.lessons import Confirmation, Lesson, SheetEdit
-from faultlore_schemas.names import some_of
+from faultlore_schemas.names import HEALTHY, some_of
 
 SLACK = 3
 """Steps by which a stretch may fall short of what was asked for, without a warning."""
@@ -95,13 +95,9 @@ class Learner:
         self._replay_seconds += time.perf_counter() - began
         when = span_text(spans[0][0], spans[-1][1])
         summary = f"{when} was {fault} ({counted(len(features), 'step')})"
-        known = silenced(self.knowledge) - {fault}
+        if fault == HEALTHY:
+            warnings += doubts_about_health(self.knowledge, features)
         message = self._take(stamp, change, samples.pack(), learned, summary)
-        if quiet := sorted(silenced(self.knowledge) - known):
-            warnings.append(
-                f"a stretch confirmed as healthy looks like {some_of(quiet)}, which may no longer "
-                "raise an alarm; if that label is wrong, undo its lesson"
-            )
         return Receipt(message, tuple(warnings))
 
     def undo(self, stamp: Stamp, number: int | None, *, force: bool = False) -> Receipt:
