@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time
-from io import StringIO, TextIOWrapper
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -22,7 +22,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 ENCODING_SAMPLE_BYTES = 1 << 22
 SEPARATORS = ",;\t|"
-SEPARATOR_SAMPLE_CHARACTERS = 2000
+SEPARATOR_SAMPLE_CHARACTERS, HEAD_LINES = 2000, 9
 MAX_SMALL_TABLE_BYTES = 1 << 25
 """For fault sheets and labels, which are read whole."""
 TOTALS = ("total", "totals", "grand total", "sum")
@@ -79,13 +79,17 @@ def open_text(path: Path, options: FileOptions) -> Iterator[TextIO]:
             raise FaultloreError(f"{path}: {cause}") from error
 
 
-def separator_of(text: TextIO) -> str:
-    """What parts the cells of a file, which is left at its start."""
+def separator_of(text: TextIO, *, numeric: bool) -> str:
+    """What parts the cells of a file, which is left at its start.
+
+    A `numeric` table shows it best well below its titles, and a table of text at its header.
+    """
     from clevercsv import Detector  # slow to import, and many commands read no table
 
-    rows = (line.replace("\0", "") for line in text.readlines(1 << 16) if not is_comment(line))
-    sample = "".join(StringIO("".join(rows)).readlines(SEPARATOR_SAMPLE_CHARACTERS))
+    lines = [line.replace("\0", "") for line in text.readlines(1 << 16) if not is_comment(line)]
     text.seek(0)
+    count = max(3, len(lines) * SEPARATOR_SAMPLE_CHARACTERS // max(1, sum(map(len, lines))))
+    sample = "".join(lines[-count:] if numeric else lines[:HEAD_LINES])
     dialect = Detector().detect(sample, delimiters=list(SEPARATORS))
     return (dialect and dialect.delimiter) or ","
 
@@ -149,7 +153,7 @@ def read_small_table(
         pages = list(worksheets(path).values())
     else:
         with open_text(path, options) as text:
-            separator = separator_of(text)
+            separator = separator_of(text, numeric=False)
             lines = ("\n" if is_comment(line) else line for line in text)
             pages = [list(split_rows(path, lines, separator))]
     for page in pages:

@@ -137,3 +137,9 @@ def test_a_number_is_one_choice_however_it_is_written(tmp_path):
     path = tmp_path / "faults.csv"
     path.write_text("fault;size\na;2,5\nb;2.50\nc;1 500\nd;1500\n")
     assert read_sheet(path).values("size") == ["1500", "2.5"]
+
+
+def test_many_signs_do_not_pass_for_columns(tmp_path):
+    rows = [f"f{i},a falls; b rises; c noisy; d rises; e falls" for i in range(90)]
+    (tmp_path / "faults.csv").write_text("\n".join(["fault,signs", *rows]))
+    assert [len(fault.signs) for fault in read_sheet(tmp_path / "faults.csv").faults] == [5] * 90

@@ -78,6 +78,9 @@ SAME = {
     "export details": f"Site,North\nExported,2026-04-01 10:00\nInterval,10\nRows,12\n\n{CLEAN}",
     "many export details": "".join(f"Gain {i},{i}\n" for i in range(30)) + CLEAN,
     "comments": f"# logger 2\n{text([HEADER, *ROWS[:3]])}# restarted, 1, 2, 3, 4\n{text(ROWS[3:])}",
+    "prose above semicolons": "Range 0 to 9, in bar, logged each second\n" * 60
+    + wide(separator=";", number=comma)
+    + text([[*map(comma, row)] for row in ROWS], ";") * 3,
     "commented header": f"# {CLEAN}",
     "units": text([HEADER, UNITS, *ROWS]),
     "units beside the time's name": text([["", *SENSORS], ["Timestamp", *UNITS[1:]], *ROWS]),

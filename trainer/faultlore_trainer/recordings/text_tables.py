@@ -38,7 +38,7 @@ MAX_UNIT_ROWS = 3
 @contextmanager
 def open_csv(path: Path, options: FileOptions, known: Collection[str]) -> Iterator[Table]:
     with open_text(path, options) as text:
-        separator = options.separator or separator_of(text)
+        separator = options.separator or separator_of(text, numeric=True)
         header = find_header(path, split_rows(path, iter(text.readline, ""), separator), known)
         text.seek(0)
         above = header.line + sum(name.count("\n") for name in header.cells)
