@@ -27,7 +27,7 @@ class Figures(NamedTuple):
     seen: float
     unseen: float
     zero_shot: float
-    wrongly_unknown: float
+    seen_called_unknown: float
 
 
 def in_memory(arrays: dict[str, np.ndarray]) -> Recording:
@@ -150,7 +150,7 @@ def measure(name: str, seeds: int) -> Figures:
         percent(one.right for seen, one in given if seen),
         percent(one.right for seen, one in given if not seen),
         percent(one.right_among_unseen for seen, one in given if not seen),
-        percent(one.unknown for _, one in given),
+        percent(one.unknown for seen, one in given if seen),
     )
 
 

@@ -6,6 +6,7 @@ Each split trains on the healthy run and 12 of faults 1-15, and scores rows 160-
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ from benchmarks.tep_protocol import GROUPS, UNDESCRIBED, random_triple, seen_wit
 from faultlore_edge.export import Export
 
 OURS = "faultlore"
-TRIPLES = 20
+TRIPLES, HELD = 20, 10
 
 
 class Figures(NamedTuple):
@@ -113,6 +114,22 @@ def honesty(splits: Sequence[Split]) -> list[float]:
     ]
 
 
+def reliability(splits: Sequence[Split]) -> Iterator[list[object]]:
+    given = [split.answers[name] for split in splits for name in TEP_DESCRIBED]
+    for low, high in pairwise((0, 0.5, 0.7, 0.9, 1)):
+        inside = [(low < x.confidence) & (x.confidence <= high) for x in given]
+        right = (x.right[steps] for x, steps in zip(given, inside, strict=True))
+        yield [f"{low} to {high}", percent(inside), percent(right)]
+
+
+def by_fault(name: str, whole: Answers, splits: Sequence[Split]) -> list[object]:
+    """The delay runs from the onset to the first of HELD rows that all rank the fault first."""
+    held = np.flatnonzero(np.convolve(whole.right, np.ones(HELD), "valid") == HELD)
+    zero_shot = percent(s.answers[name].right_among_unseen for s in splits if name in s.unseen)
+    delay = held[0] if len(held) else "never"
+    return [name, percent([whole.right]), percent([whole.unknown]), delay, zero_shot]
+
+
 def main(quick: bool) -> None:
     groups = [run_split(unseen) for unseen in GROUPS[: 1 if quick else None]]
     triples = [run_split(random_triple(seed)) for seed in range(1 if quick else TRIPLES)]
@@ -129,9 +146,10 @@ def main(quick: bool) -> None:
         ["unknown %", "undescribed", "seen", "unseen", "calibration error"],
         [["all 15 seen", *honesty([whole])], ["3 unseen", *honesty(groups + triples)]],
     )
+    print_table(["first's probability", "% of steps", "right %"], reliability(groups + triples))
     print_table(
-        ["all 15 seen", "right %", "unknown %"],
-        ([name, percent([x.right]), percent([x.unknown])] for name, x in whole.answers.items()),
+        ["fault", "all 15 seen: right %", "unknown %", "rows of delay", "zero-shot %"],
+        (by_fault(name, x, groups + triples) for name, x in whole.answers.items()),
     )
 
 

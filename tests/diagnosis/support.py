@@ -38,11 +38,12 @@ class Trained:
         self.sheet, self.layout = described, layout
         fitted = fit_diagnosis(TrainingSet(layout, healthy, episodes, described, 1.0), 0)
         self.memory, self.settings = fitted.memory, fitted.settings
-        self.validation, self._graph = fitted.validation, Graph(fitted.extractor)
+        self.validation, self.extractor = fitted.validation, fitted.extractor
+        self.graph = Graph(self.extractor)
 
     def features(self, frames):
         window = self.settings.window
-        return run_features(self._graph, window, frames)[window - 1 :]
+        return run_features(self.graph, window, frames)[window - 1 :]
 
     def matcher(self, described=None, memory=None):
         return Matcher(described or self.sheet, memory or self.memory, self.settings, self.layout)

@@ -83,6 +83,7 @@ def test_a_false_alarm_does_not_excuse_the_recorded_fault_that_it_resembles(plan
 def test_one_or_two_seen_faults_keep_their_names_beside_unseen_ones(seen, healthy):
     plant = Trained(sheet(*seen, "c", "cd"), seen, healthy)
     assert min(plant.share(x, run(x, seed=1)) for x in seen) > 0.85
+    assert plant.share("a", run("gh", by=10.0)) < 0.1
 
 
 def test_an_empty_sheet_calls_everything_unknown():
@@ -149,3 +150,35 @@ def test_500_sensors_keep_the_features_narrow_and_the_faults_apart():
     plant = Trained(sheet(*"abc"), episodes, [wide("", 1500)], layout)
     assert len(plant.memory.P) <= 512
     assert min(plant.share(name, wide(name)) for name in "abc") > 0.9
+
+
+def test_a_temperature_that_differs_by_day_does_not_decide_the_diagnosis():
+    def day(fault, warmth, steps=150):
+        frames = run(fault, steps, seed=warmth + 50)
+        frames[:, -1] = warmth + np.linspace(0, 1, steps) + frames[:, -1] / 20
+        return frames
+
+    warmths = {"a": 20, "b": -20, "c": 10}
+    episodes = [Episode(name, day(name, warmth)) for name, warmth in warmths.items()]
+    plant = Trained(sheet(*warmths), episodes, [day("", 0, 400)])
+    assert min(plant.share(x, day(x, -warmth)) for x, warmth in warmths.items()) > 0.9
+
+
+def test_a_gap_elsewhere_in_a_batch_does_not_change_a_window(plant):
+    frames = run("ab")
+    (whole,) = plant.graph(frames)
+    frames[0, 0] = np.nan
+    np.testing.assert_allclose(plant.graph(frames)[0][1:], whole[1:], atol=1e-12)
+
+
+def test_long_cycles_give_a_small_extractor_and_keep_their_faults_apart():
+    rng, shape = np.random.default_rng(0), np.sin(np.linspace(0, 9, 5001))
+
+    def cycles(name):
+        bump = np.arange(5001) // 500 == " ab".index(name)
+        return shape + 0.3 * bump + 0.1 * rng.standard_normal((20, 5001))
+
+    layout = Layout([Sensor(name="stroke", length=5001)])
+    plant = Trained(sheet(*"ab"), [Episode(x, cycles(x)) for x in "ab"], [cycles(" ")], layout)
+    assert len(plant.extractor) < 500_000
+    assert min(plant.share(x, cycles(x)) for x in "ab") > 0.9

@@ -7,6 +7,8 @@ from faultlore_edge.core.memory import Memory
 from faultlore_edge.core.prototypes import TINY, Prototypes
 from faultlore_schemas.diagnosis import DiagnosisSettings
 
+LONE = 50
+"""With one fault and no health to set a scale, another lies this many times its scatter away."""
 EXCUSE_RADIUS = 1.5
 """The mean squared distance from a confirmed stretch, in its own variances, that is excused."""
 EXCUSE_SLACK = 0.03
@@ -40,7 +42,8 @@ class Likeness:
         spread = np.diag(scatter).clip(0)
         floor = settings.shrinkage * spread + 1e-6 * (spread + np.diag(faults.doubt)).mean()
         metric = np.linalg.inv(scatter + np.diag(floor) + settings.recurrence * faults.doubt)
-        metric /= (metric * (scatter + faults.doubt)).sum()
+        lone = LONE if len(memory.names) == 1 else 1
+        metric /= (metric * (lone * scatter + faults.doubt)).sum()
         self.noise = max(float((metric * scatter).sum()), 0) + 1e-6
         """The usual distance of a window from its own fault's mean."""
         widths = memory.variances[:, compared] @ np.diag(metric)

@@ -22,6 +22,8 @@ SLACK, UNREPEATED = 0.15, 0.2
 """How far beyond its usual distance a seen fault may stray; more if it was recorded only once."""
 NOISY = 1.5
 """Up to this many times the usual noise, a guess must be truly nearer than a seen fault."""
+LOWEST = -1e6
+"""Below any score, and finite so that it can be multiplied by 0."""
 SIGN_PAR = 0.3
 """The fit of signs at which they say nothing either way."""
 
@@ -61,7 +63,7 @@ class Matcher(AttributeModel):
         self, sheet: FaultSheet, memory: Memory, settings: DiagnosisSettings, layout: Layout
     ) -> None:
         super().__init__(sheet, memory)
-        self._settings = settings
+        self._odds = Odds(self.seen, settings)
         self._compared = compared = slice(settings.compared)
         self._symptoms = slice(settings.compared, settings.compared + memory.responses.shape[2])
         self._excuses = Excuses(memory, compared)
@@ -111,7 +113,7 @@ class Matcher(AttributeModel):
         strange = nearest * (1 + nearest - self._typical[best]) > distances[:, -1]
         outdone = (best >= self._measured) & (scores[steps, best] <= scores[:, -1])
         unknown = strange | outdone | (nearest > REMOTE)
-        odds = probabilities(log_odds(self._by_fault(scores), self.seen, self._settings))
+        odds = self._odds(self._by_fault(scores))
         return Matches(odds, unknown, self._excused(features, distances), features @ self.W)
 
     def _excused(self, features: Floats, distances: Floats) -> Bools:
@@ -149,15 +151,18 @@ def well_recorded(memory: Memory, settings: DiagnosisSettings) -> set[str]:
     return {name for name in memory.seen if counts[name] >= enough}
 
 
-def log_odds(scores: Floats, seen: Bools, settings: DiagnosisSettings) -> Floats:
-    """Scores on one scale: there is a temperature among seen faults, among unseen, and between."""
-    best_seen = scores.max(axis=1, keepdims=True, where=seen, initial=-np.inf)
-    best_unseen = scores.max(axis=1, keepdims=True, where=~seen, initial=-np.inf)
-    leaders = np.where(seen, best_seen, best_unseen)
-    within = (scores - leaders) / np.where(seen, settings.temperature, settings.unseen_temperature)
-    between = (leaders - np.maximum(best_seen, best_unseen)) / settings.novelty_temperature
-    odds: Floats = within + between
-    return odds
+class Odds:
+    """Scores to probabilities, with a temperature among seen faults, among unseen, and between."""
+
+    def __init__(self, seen: Bools, settings: DiagnosisSettings) -> None:
+        groups = np.array([seen, ~seen])
+        self._within = 1 / np.where(seen, settings.temperature, settings.unseen_temperature)
+        self._outside = np.where(groups, 0, LOWEST)
+        self._between = groups * (1 / settings.novelty_temperature - self._within)
+
+    def __call__(self, scores: Floats) -> Floats:
+        leaders = (scores[:, None] + self._outside).max(axis=2, initial=LOWEST)
+        return probabilities(scores * self._within + leaders @ self._between)
 
 
 def probabilities(scores: Floats, temperature: float = 1.0) -> Floats:

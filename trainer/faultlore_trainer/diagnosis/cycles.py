@@ -13,7 +13,9 @@ from faultlore_trainer.diagnosis.extractor import (
     filled,
     finished,
     folded,
+    noise_ratios,
     part,
+    ridged_inverse,
     symptom_responses,
     symptoms,
 )
@@ -57,16 +59,16 @@ def cycle_extractor(data: TrainingSet, rng: np.random.Generator) -> Extractor:
 
     trained = np.nan_to_num(np.hstack(trained_scores))
     width = trained.shape[1]
-    precision = np.linalg.inv(trained.T @ trained / len(trained) + FILLING_RIDGE * np.eye(width))
+    precision = ridged_inverse(trained.T @ trained / len(trained), FILLING_RIDGE)
     x, missing = joined(scores)
     x = filled(g, x, as_number(g, g.op("Not", missing)), precision, steps=6)
     compared = folded(g, tamed(g, x), width, MAX_COMPARED, rng)
     responses = symptom_responses(np.nan_to_num(np.hstack(trained_levels)), rng)
-    noise = joined(ratios)[0]
+    noise = noise_ratios(g, joined(ratios)[0])
     for i, sensor in enumerate(layout.sensors):
         if sensor.transform != "raw":  # a waveform's level is its noise
             responses[1, i] = 0
-    shown = symptoms(g, joined(levels)[0], noise, responses)
+    shown = symptoms(g, g.op("Concat", joined(levels)[0], noise, axis=1), responses)
     for i, sensor in enumerate(layout.sensors):
         if sensor.transform != "raw":
             responses[1, i] = responses[0, i]

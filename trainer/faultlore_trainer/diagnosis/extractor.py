@@ -85,6 +85,10 @@ def filled(g: GraphBuilder, z: str, known: str, precision: Floats, steps: int) -
     )
 
 
+def ridged_inverse(moments: Floats, ridge: float) -> Floats:
+    return np.asarray(np.linalg.inv(moments + ridge * np.eye(len(moments))), np.float64)
+
+
 def symptom_responses(
     levels: Floats, rng: np.random.Generator, unshown: Floats | float = 0.0
 ) -> Floats:
@@ -92,20 +96,22 @@ def symptom_responses(
     sensors = levels.shape[1]
     variances, axes = np.linalg.eigh(levels.T @ levels / len(levels) + np.eye(sensors) * unshown)
     ridge = SYMPTOM_RIDGE + (sensors / len(levels)) ** 2
-    responses = np.zeros((2, sensors, 2 * sensors))
+    responses: Floats = np.zeros((2, sensors, 2 * sensors))
     responses[0, :, :sensors] = axes / np.sqrt(variances + ridge) @ axes.T
     responses[1, :, sensors:] = np.eye(sensors) / NOISE_SPREAD / 2
     if 2 * sensors > MAX_SYMPTOMS:
-        return responses @ np.linalg.qr(rng.standard_normal((2 * sensors, MAX_SYMPTOMS)))[0]
+        responses = responses @ np.linalg.qr(rng.standard_normal((2 * sensors, MAX_SYMPTOMS)))[0]
     return responses
 
 
-def symptoms(g: GraphBuilder, levels: str, excess_noise: str, responses: Floats) -> str:
-    """`excess_noise` is the share by which each sensor is noisier than in health."""
-    ratios = g.op("Max", g.op("Add", excess_noise, 1.0), 0.1)
-    noise = g.op("Sub", ratios, g.op("Reciprocal", ratios))
-    both = g.op("Concat", levels, noise, axis=1)
-    whitened = g.op("MatMul", both, np.vstack(list(responses)) * SYMPTOM_NOISE)
+def noise_ratios(g: GraphBuilder, excess: str) -> str:
+    """From the share by which a sensor is noisier than in health, so that sticking shows too."""
+    ratios = g.op("Max", g.op("Add", excess, 1.0), 0.1)
+    return g.op("Sub", ratios, g.op("Reciprocal", ratios))
+
+
+def symptoms(g: GraphBuilder, levels_and_noise: str, responses: Floats) -> str:
+    whitened = g.op("MatMul", levels_and_noise, np.vstack(list(responses)) * SYMPTOM_NOISE)
     return g.op("Div", whitened, length(g, whitened, 1.0))
 
 

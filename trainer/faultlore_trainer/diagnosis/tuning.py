@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from faultlore_edge.core.arrays import Floats
-from faultlore_edge.core.matching import log_odds, probabilities
+from faultlore_edge.core.matching import Odds
 from faultlore_schemas.diagnosis import DiagnosisSettings
 from faultlore_trainer.diagnosis.held_out import HeldOut, Trial
 
@@ -80,6 +80,6 @@ def calibrated(
 
 
 def brier(trial: Trial, settings: DiagnosisSettings) -> float:
-    errors = probabilities(log_odds(trial.scores, trial.matcher.seen, settings))
+    errors = Odds(trial.matcher.seen, settings)(trial.scores)
     errors[np.arange(len(errors)), trial.truth] -= 1
     return float(trial.by_fault((errors**2).sum(axis=1)).mean())
