@@ -53,7 +53,7 @@ def sensor_file(name: str) -> str:
     """Readable where the name allows, and distinct on any file system whatever the name.
 
     >>> sensor_file("../Pump 3/Flow (m³/h)")
-    'sensors/Pump_3_Flow_m_h-2c0ab0e5f1.onnx'
+    'sensors/Pump_3_Flow_m_h-80aec1eab21151bf.onnx'
     """
     readable = "_".join(re.findall("[A-Za-z0-9]+", name))[:48] or "sensor"
     return f"sensors/{readable}-{name_digest(name)[:16]}.onnx"
