@@ -47,9 +47,8 @@ class Likeness:
         self.noise = max(float((metric * scatter).sum()), 0) + 1e-6
         """The usual distance of a window from its own fault's mean."""
         widths = memory.variances[:, compared] @ np.diag(metric)
-        widths *= self.noise / (spread @ np.diag(metric) + TINY)
-        self.noises = dict(zip(memory.names, widths.tolist(), strict=True))
-        """The same for each fault: one that comes and goes scatters more than a steady one."""
+        self.noises = widths * self.noise / (spread @ np.diag(metric) + TINY)
+        """The same for each of the memory's names: some faults come and go, others hold steady."""
         self.from_faults = Distances(faults.means, metric)
         self.from_excuses = Distances(memory.excuses[:, 0, compared], metric)
 

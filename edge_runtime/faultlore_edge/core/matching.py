@@ -20,12 +20,14 @@ REMOTE = 8.0
 """A distance that no description survives; 1 is the usual error of an unseen fault's guess."""
 SLACK, UNREPEATED = 0.15, 0.2
 """How far beyond its usual distance a seen fault may stray; more if it was recorded only once."""
+FEW_STEPS = 10
+"""A fault with fewer steps than this has not shown its own scatter."""
 NOISY = 1.5
 """Up to this many times the usual noise, a guess must be truly nearer than a seen fault."""
 LOWEST = -1e6
 """Below any score, and finite so that it can be multiplied by 0."""
-SIGN_PAR = 0.3
-"""The fit of signs at which they say nothing either way."""
+SIGN_PAR, SIGN_PAR_ALONE = 0.3, 0.42
+"""The fit at which signs say nothing either way; higher where no seen fault can rival them."""
 
 
 class Matches(NamedTuple):
@@ -83,10 +85,9 @@ class Matcher(AttributeModel):
             expected = prototypes(self.descriptions, measured, guessed, memory, settings)
             self._likeness = likeness = Likeness(expected, memory, settings)
             self._floors[len(measured) :] = NOISY * np.expm1(settings.novelty) * likeness.noise
-            episodes = dict(zip(memory.names, memory.episodes, strict=True))
-            self._typical[: len(measured)] = [
-                likeness.noises[name] + SLACK + UNREPEATED / episodes[name] for name in measured
-            ]
+            occasions = memory.episodes * np.minimum(memory.counts / FEW_STEPS, 1)
+            typical = likeness.noises + SLACK + UNREPEATED / occasions
+            self._typical[: len(measured)] = typical[[memory.names.index(x) for x in measured]]
             described = self.descriptions.blank_share(guessed) < 1
 
         signs = [directions(row, memory.responses, layout) for row in rows]
@@ -97,7 +98,7 @@ class Matcher(AttributeModel):
         # A row that says nothing fits as well as "some other fault", and must not win for that.
         handicaps = np.append(np.where(described | signed, 0, 2 * MARGIN), MARGIN)
         self._priors = np.append(np.zeros(len(measured)), settings.novelty - handicaps)
-        self._priors[self._signed] -= SIGN_PAR
+        self._priors[self._signed] -= SIGN_PAR if memory.seen else SIGN_PAR_ALONE
 
     def scores(self, features: Floats) -> Floats:
         """(steps, faults), the higher the likelier."""
