@@ -9,7 +9,7 @@ from benchmarks.awkward_plants import PLANTS, Trial
 from benchmarks.common import print_table, quick_requested
 from benchmarks.detection_common import delay, percent, trained, watched
 
-SEEDS = range(5000, 5020)
+SEEDS = range(9000, 9020)
 """The method was developed on other seeds."""
 
 

@@ -21,7 +21,10 @@ class AlarmOptions(Strict):
     off_delay: PositiveInt | None = None
     """Quiet steps in a row before it goes off. Unless given, 10 rows or 2 cycles."""
     waveform_tolerance_db: float = Field(default=4.0, ge=0, le=40)
-    """A waveform's bands may change by this much, in RMS, whatever the healthy record shows."""
+    """A waveform's bands may change by this much, in RMS, whatever the healthy record shows.
+
+    The shape of a flat spectrum is held closer, down to a quarter of it.
+    """
 
 
 class AutoencoderOptions(Strict):

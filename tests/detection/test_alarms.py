@@ -99,6 +99,19 @@ def test_the_tolerated_rate_bounds_false_alarms_and_buys_sensitivity():
     assert detected[0] > detected[1] + 0.1
 
 
+def test_a_new_tone_in_a_waveform_alarms_and_a_slightly_louder_machine_does_not():
+    rng, turns = np.random.default_rng(0), 2 * np.pi * np.arange(2048)
+
+    def waveforms(cycles, tone=0.0):
+        phases = 2 * np.pi * rng.random((2, cycles, 1))
+        hum = np.sin(0.02 * turns + phases[0]) + tone * np.sin(0.15 * turns + phases[1])
+        return hum + rng.standard_normal(hum.shape)
+
+    export = trained([waveforms(60)], samples=len(turns))
+    assert not watched(export, 1.3 * waveforms(30)).alarm.any()
+    assert watched(export, waveforms(30, tone=1.0)).alarm[5:].all()
+
+
 def test_too_short_a_record_is_refused():
     with pytest.raises(FaultloreError, match="only 6 healthy steps"):
         trained([np.random.default_rng(0).standard_normal((6, 2))])

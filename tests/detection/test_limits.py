@@ -57,7 +57,7 @@ def test_a_drift_through_several_recordings_is_still_a_drift(rng):
 def test_absent_sensors_are_marginalised_exactly(rng):
     levels = rng.standard_normal((STEPS, 3)) @ rng.standard_normal((3, 6))
     levels += 0.3 * rng.standard_normal(levels.shape)
-    relations = fit_relations(levels, ONE_STRETCH, np.zeros(6), Limits(1e-4, 0.1))
+    relations = fit_relations(levels, ONE_STRETCH, np.zeros(6), Limits(1e-4, 0.1), cyclic=False)
     kept, row = [0, 2, 3, 5], 0.3 * levels[:1]
     precision = np.linalg.inv(np.linalg.inv(relations.precision)[np.ix_(kept, kept)])
     residuals = ((row - relations.centre) * relations.gain)[0, kept] @ precision

@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks import (
     awkward_plants,
+    detection_hydraulic,
     detection_plants,
     detection_shift,
     detection_suspects,
@@ -43,6 +44,12 @@ def test_a_process_fault_is_not_put_down_to_a_sensor(tep, fault):
 @pytest.mark.parametrize("dead", [1, 10, 26])
 def test_silent_sensors_raise_no_alarm(tep, dead):
     assert detection_suspects.false_alarms_without(tep, dead, draws=2) <= 1
+
+
+def test_real_cycles_are_quiet_in_a_later_session_and_alarm_on_faults(data_dir):
+    alarms = {condition: share for condition, _, share in detection_hydraulic.alarms()}
+    assert max(alarms["unchanged, same session"], alarms["unchanged, later"]) <= 2
+    assert min(alarms[fault] for fault in ("cooler 20", "valve 80", "pump 1")) >= 80
 
 
 @pytest.mark.parametrize("plant", awkward_plants.PLANTS, ids=lambda plant: plant.__name__)

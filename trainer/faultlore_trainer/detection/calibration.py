@@ -23,7 +23,7 @@ def dense_calibration(
 ) -> SensorCalibration:
     """Each step is judged by the one member that did not learn from it.
 
-    Every feature may be off by `tolerance`, in its own units, on top of what the record suggests.
+    A waveform's bands may be off by `tolerance` on top of what the record suggests.
     """
     nll = _member_nll(model, inputs)
     held_out = nll[np.arange(len(nll)), folds(len(nll))]
@@ -33,7 +33,7 @@ def dense_calibration(
     # Usual movements are reconstructed only up to their usual size, so the errors that the record
     # shows have a lighter tail than those to come. The movements themselves show the true one.
     reach = max(limits.energy(shape), shape.mean() + limits.energy(whole) - whole.mean())
-    unseen, slack = scaling.unseen[:-1], tolerance * scaling.gain
+    unseen, slack = scaling.unseen[:-1], tolerance * scaling.slack
     allowance = max(SHAPE_TAIL * unseen.sum(), limits.deviations**2 * unseen.max())
     shape_limit = reach + (allowance + slack[:-1] @ slack[:-1]) / 2
     level_limit = limits.offset(level, scaling.unseen[-1]) + slack[-1]

@@ -29,7 +29,9 @@ def fit_detection(data: TrainingSet, options: TrainOptions, alarm: AlarmOptions)
     trainer = SensorTrainer(layout, record, window, options, alarm)
     fitted = trainer.fit(range(len(layout)))
     levels = Watched(layout).levels(record.values)
-    relations = fit_relations(levels, record.stretch, trainer.tolerances, trainer.limits)
+    relations = fit_relations(
+        levels, record.stretch, trainer.tolerances, trainer.limits, cyclic=layout.cyclic
+    )
     settings = DetectionSettings(
         window=window,
         sensors=tuple(fitted[sensor].calibration for sensor in range(len(layout))),

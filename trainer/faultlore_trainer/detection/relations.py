@@ -26,6 +26,8 @@ ALONE = 0.5
 """A sensor moves alone if the others leave more than this share of its swings unexplained."""
 PLAY = 0.015
 """No relation is trusted more finely than this share of how far each sensor may range."""
+CYCLE_SHIFT = 1.0
+"""LEAST_SHIFT for a cycle's level: a mean of many samples, whose noise is that much smaller."""
 MODE_SHARE = 0.2
 """The plant changes its operating mode where more than this share of the sensors jump."""
 
@@ -44,7 +46,9 @@ class Column(NamedTuple):
     unseen: float
 
 
-def fit_relations(levels: Floats, stretch: Ints, tolerances: Floats, limits: Limits) -> Relations:
+def fit_relations(
+    levels: Floats, stretch: Ints, tolerances: Floats, limits: Limits, *, cyclic: bool
+) -> Relations:
     """`levels` is (steps, sensors). A sensor may move by its tolerance whatever the record says."""
     blocks = Blocks(stretch, LEVEL_STRIDE)
     slack = tolerances / limits.deviations
@@ -63,7 +67,7 @@ def fit_relations(levels: Floats, stretch: Ints, tolerances: Floats, limits: Lim
 
     wander = np.array([blocks.unseen_variance(column, modes) for column in residuals.T])
     unseen = np.maximum(wander, noise @ precision**2) + PLAY**2 * (1 + unseen) @ precision**2
-    unseen += LEAST_SHIFT**2 * residuals.var(axis=0)
+    unseen += (CYCLE_SHIFT if cyclic else LEAST_SHIFT) ** 2 * residuals.var(axis=0)
     averages = limits.smoothed(residuals)
     offsets, energies = np.empty(len(gain)), limits.deviations**2 * unseen
     for sensor, heard in enumerate(~absent.T):

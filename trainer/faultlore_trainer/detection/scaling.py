@@ -19,6 +19,9 @@ LEAST_SLOPE, LEAST_ROUGHNESS = 2.0, 0.05
 """Variances allowed whatever the record shows. A change of mode alone gives such a slope."""
 CYCLE_POOLING, BAND_POOLING = 0.1, 0.05
 """No part of a cycle is held to less than this share of the cycle's mean variance."""
+FLATTEST = 0.25
+"""The share of the tolerance that is left to the shape of a flat spectrum. One whose middle half
+spans a factor of e has all of it."""
 RESOLUTION_CYCLES = 256
 NO_MOTION = np.empty(0)
 
@@ -34,6 +37,8 @@ class Scaling:
     """For each scaled feature, the variance that the record did not show but health may."""
     least_nll: float
     """That of the smallest change which the sensor can show."""
+    slack: Floats
+    """How far each scaled feature may be off for each unit of the sensor's tolerance."""
 
     def scaled(self, inputs: Floats) -> Floats:
         return (_features(inputs, self.motion) - self.centre) * self.gain
@@ -80,6 +85,7 @@ def _scalar_scaling(windows: Floats, stretch: Ints) -> Scaling:
         gain=np.append(np.ones(window - 1), gain),
         unseen=np.append(np.full(window - 1, flicker), (least + wander) * gain**2),
         least_nll=flicker * window / 8,
+        slack=np.zeros(window + 2),
     )
 
 
@@ -95,15 +101,19 @@ def _cycle_scaling(cycles: Floats, stretch: Ints) -> Scaling:
     if width == 1:
         gain *= [0, not is_counter(cycles[:, 0])]
     least_nll = float(step**2 / 24 * gain @ gain)
-    return Scaling(NO_MOTION, values.mean(axis=0), gain, unseen * gain**2, least_nll)
+    return Scaling(NO_MOTION, values.mean(axis=0), gain, unseen * gain**2, least_nll, 0 * gain)
 
 
 def _band_scaling(bands: Floats) -> Scaling:
     """Decibels mean the same on any machine, so a fixed tolerance stands for what was not seen.
 
-    Carrying a bearing's run-in forward as wander would excuse its whole life.
+    Carrying a bearing's run-in forward as wander would excuse its whole life. Another load or
+    speed may change any spectrum's level, but reshapes it only as far as it has a shape.
     """
     values = _features(bands, NO_MOTION)
     seen = values.var(axis=0)
     gain = (seen + BAND_POOLING * max(seen[:-1].mean(), 1e-4)) ** -0.5
-    return Scaling(NO_MOTION, values.mean(axis=0), gain, np.zeros(len(gain)), least_nll=0.0)
+    centre = values.mean(axis=0)
+    relief = np.clip(np.ptp(np.quantile(centre[:-1], [0.25, 0.75])), FLATTEST, 1)
+    slack = gain * np.append(np.full(len(gain) - 1, relief), 1)
+    return Scaling(NO_MOTION, centre, gain, np.zeros(len(gain)), least_nll=0.0, slack=slack)

@@ -20,15 +20,16 @@ STRENGTHS = np.geomspace(0.03, 1e7, 20)
 """Its power at the record's lowest frequency, relative to the white noise."""
 CAUTION = 0.8
 """Which quantile of the posterior is believed."""
-ALLOWANCE = 7.0
+ALLOWANCE, DOUBT = 6.0, 20.0
 """The variance still to come, in variances of the record's mean. Two follow from the mean's own
-error and the variance it hides; the rest stands for Student's t far out in the tail."""
-FAINT, BOLD = 30.0, 100.0
-"""A drift that is faint beside the noise may grow to FAINT times the variance that it has shown,
-and to BOLD times more for each unit of its ratio to the noise."""
+error and the variance it hides; the rest stands for Student's t far out in the tail. That tail is
+heavier the more of the process the mean hides: by DOUBT if it hides all of it."""
+FAINT, BOLD = 8.0, 7.0
+"""A drift that is faint beside the noise may grow to FAINT times the variance that it has shown.
+Its reach grows by BOLD times that for each unit of its ratio to the noise."""
 HORIZON = 3.0
 """In lengths of the record. Only what the process forgets in this time counts as still to come."""
-FURTHEST = 300.0
+FURTHEST = 600.0
 """No series is allowed more than this many times the variance that it has shown."""
 POINTS_PER_BLOCK = 4
 LEAST_SHIFT = 0.3
@@ -87,7 +88,7 @@ class Blocks:
         misfit += np.linalg.slogdet(sizes).logabsdet
         posterior = np.exp((misfit.min() - misfit) / 2)
         seen = slow[:, 1:].sum(axis=1)
-        believed = np.minimum(slow[:, 0], seen * (FAINT + BOLD * seen / self._steps))
+        believed = np.minimum(slow[:, 0], seen * FAINT * (1 + BOLD * seen / self._steps) ** 2)
         unseen = noise * (ALLOWANCE + believed) / blocks
         return float(np.quantile(unseen, CAUTION, weights=posterior, method="inverted_cdf"))
 
@@ -133,6 +134,7 @@ def _slow_spectra(blocks: int) -> Floats:
     waves = np.vstack([np.full(blocks, blocks**-0.5), _cosines(blocks)])
     waves = waves.repeat(POINTS_PER_BLOCK, axis=1)
     slow = ((waves @ _correlations(times[:, None] - times)) * waves).sum(axis=2).clip(min=0)
-    slow[:, :1] *= ALLOWANCE * (1 - _correlations(np.array([HORIZON])))
+    hidden = slow[:, :1] / slow.sum(axis=1, keepdims=True)
+    slow[:, :1] *= (ALLOWANCE + DOUBT * hidden) * (1 - _correlations(np.array([HORIZON])))
     spectra: Floats = STRENGTHS[:, None, None] * slow / slow[:, 1:2]
     return spectra.reshape(-1, blocks)
