@@ -43,7 +43,8 @@ class Memory:
         for name, features in episodes:
             if len(features):
                 memory = memory._counting(name, features)
-        return replace(memory, P=np.linalg.inv(memory.gram + RIDGE * np.eye(width)))
+        inverse = np.linalg.inv(memory.gram + RIDGE * np.eye(width))
+        return replace(memory, P=np.asarray(inverse, np.float64))
 
     @property
     def seen(self) -> tuple[str, ...]:
