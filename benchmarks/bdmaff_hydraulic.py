@@ -139,7 +139,7 @@ def main() -> None:
             "Stage 1's unseen faults, % right": {name: x[3] for name, x in curves.items()},
             "Generator's error on stage 1": {k: errors[k][:, :, 0].mean(axis=0) for k in ABLATIONS},
         }
-        plot("forgetting", "stage", panels)
+        plot("forgetting", "stage", panels, one_scale=False)
 
 
 if __name__ == "__main__":

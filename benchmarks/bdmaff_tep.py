@@ -171,7 +171,7 @@ def main() -> None:
         "5 easy triples": measure(easy_splits(), quick=False, checked=False),
     }
     panels = {f"{k}, % right": report(k, figures) | PUBLISHED for k, figures in sets.items()}
-    plot("attributes", "stage", panels)
+    plot("attributes", "stage", panels, one_scale=True)
     print(f"{time.process_time() / 60:.1f} core-minutes")
 
 

@@ -98,7 +98,7 @@ def main() -> None:
             f"Bearing 1_1: {m}": dict(zip(labels, on_bearings[m][0].scores.T, strict=True))
             for m in (CENTRALISED, REFERENCE)
         }
-        plot("blame", "test cycle", panels, log=True)
+        plot("blame", "test cycle", panels, one_scale=True, log=True)
         report_sizes(bearings, on_bearings)
     print(f"{time.process_time() / 60:.1f} core-minutes")
 

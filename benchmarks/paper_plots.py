@@ -12,12 +12,15 @@ MARKED_POINTS = 10
 Lines = Mapping[str, Sequence[float]]
 
 
-def plot(name: str, x_label: str, panels: Mapping[str, Lines], *, log: bool = False) -> None:
+def plot(
+    name: str, x_label: str, panels: Mapping[str, Lines], *, one_scale: bool, log: bool = False
+) -> None:
     """One panel for each title, with its lines counted from 1. A label keeps its colour."""
     figure = Figure((3.1 * len(panels), 3.1), layout="constrained")
     legend = {}
     labels = list(dict.fromkeys(label for lines in panels.values() for label in lines))
-    for axes, (title, lines) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
+    row = figure.subplots(1, len(panels), sharey=one_scale)
+    for axes, (title, lines) in zip(row, panels.items(), strict=True):
         for label, values in lines.items():
             style = f"C{labels.index(label)}" + ("o-" if len(values) <= MARKED_POINTS else "-")
             (legend[label],) = axes.plot(range(1, len(values) + 1), values, style, markersize=3)
