@@ -95,7 +95,7 @@ class Relations:
     def _without(self, absent: Ints) -> Pattern:
         """Marginalise exactly, and widen each limit by the slow variation no longer explained."""
         among = np.ix_(absent, absent)
-        carried = np.linalg.solve(self.precision[among], self.precision[absent])
+        carried = np.asarray(np.linalg.solve(self.precision[among], self.precision[absent]), float)
         weights = self.precision.diagonal() - (carried * self.precision[absent]).sum(axis=0)
         weights[absent] = 1
         added = (carried * (self.slow[among] @ carried - 2 * self.slow[absent])).sum(axis=0)

@@ -54,6 +54,7 @@ class Average:
             return np.concatenate(
                 [self.follow(values[i : i + BLOCK]) for i in range(0, steps, BLOCK)]
             )
-        averages = self._weights[:steps, : steps + 1] @ np.concatenate([self._latest, values])
+        weights = self._weights[:steps, : steps + 1]
+        averages: Floats = weights @ np.concatenate([self._latest, values])
         self._latest = averages[-1:].copy()
         return averages

@@ -96,7 +96,7 @@ def train_stacked(syllabuses: Sequence[Syllabus], device: str) -> list[Floats]:
     heeded /= heeded.mean(2, keepdim=True).clamp(min=1e-9)
     priors = [tensor(anchor, device) for anchor in zip(*anchored, strict=True)]
     encoder, bias, decoder = weights = [prior.clone().requires_grad_() for prior in priors]
-    batches = list(zip(x.split(BATCH, 3), heeded.split(BATCH, 2), strict=True))
+    batches = list(zip(torch.split(x, BATCH, 3), torch.split(heeded, BATCH, 2), strict=True))
     averages, squares = ([torch.zeros_like(w) for w in weights] for _ in range(2))
     counts = [torch.zeros((), device=device) for _ in weights]
     with repeatable():

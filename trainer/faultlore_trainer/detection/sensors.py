@@ -106,7 +106,7 @@ class SensorTrainer:
         if self._window > 1:
             frames = windows(without_glitches(frames[:, 0])[None], self._window)[0]
         inputs = Record(frames, self._record.stretch[self._window - 1 :])
-        return inputs.only(~np.isnan(frames).any(axis=1))
+        return inputs.only(~np.isnan(frames.sum(axis=1)))
 
     def _dense(self, stack: list[int]) -> dict[int, FittedSensor]:
         syllabuses = [self.syllabus(sensor) for sensor in stack]

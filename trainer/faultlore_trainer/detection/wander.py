@@ -62,7 +62,8 @@ class Blocks:
         usual = np.quantile(sizes[sizes > 0], 0.7) if sizes.any() else 0
         abrupt = sizes > max(JUMP * usual, 3 * resolution)
         # A jump inside a block is shared with the next, and one share may be small.
-        return (np.convolve(abrupt, [1, 1, 1], "same") > 0) | self._joins
+        shared: Bools = np.convolve(abrupt, [1, 1, 1], "same") > 0
+        return shared | self._joins
 
     def unseen_variance(self, series: Floats, jumps: Bools) -> float:
         """What to add to a series' variance so that it holds for the time after the record."""
@@ -98,7 +99,8 @@ class Blocks:
         degree = min(TREND_DEGREE, len(middles) // 4)
         cubic = np.polynomial.Polynomial.fit(middles, self._steady(series, jumps), degree)
         trend: Floats = cubic(np.arange(self._steps) + 0.5)
-        return trend - trend.mean()
+        trend -= trend.mean()
+        return trend
 
     def _changes(self, series: Floats) -> Floats:
         means = np.add.reduceat(series - series[0], self._starts) / self._sizes
