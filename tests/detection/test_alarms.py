@@ -86,6 +86,12 @@ def test_a_glitch_in_the_record_blinds_no_limit():
     assert alarm[120:].all()
 
 
+def test_one_wild_sample_raises_no_alarm(healthy_rig):
+    values = rig.simulate(200).values
+    values[100, FLOW] *= 3
+    assert not watched(healthy_rig, values).alarm.any()
+
+
 def test_the_tolerated_rate_bounds_false_alarms_and_buys_sensitivity():
     rng = np.random.default_rng(0)
     values = np.column_stack([rig.wander(rng, 13_000, memory) for memory in (1, 2, 5, 10)])

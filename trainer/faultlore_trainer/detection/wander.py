@@ -54,7 +54,7 @@ class Blocks:
         self._sizes = np.diff(self._starts, append=steps)
         ends = stretch[self._starts + self._sizes - 1]
         joined = ends != stretch[np.append(0, self._starts[:-1])]
-        self._joins = joined & (joined.mean() <= FEW_JOINS)
+        self._joins: Bools = joined & (joined.mean() <= FEW_JOINS)
 
     def jumps(self, series: Floats, resolution: float) -> Bools:
         """The blocks into which a series changes abruptly: a change of mode, not wandering."""
