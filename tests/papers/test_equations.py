@@ -13,6 +13,7 @@ from faultlore_schemas.sheet import Description, FaultSheet
 from faultlore_trainer.bdmaff.generative import GenerativeModel, gradient_penalty, prototype_loss
 from faultlore_trainer.bdmaff.networks import AttributeLoss
 from faultlore_trainer.bdmaff.prototypes import head_start_for, new_prototypes
+from faultlore_trainer.bdmaff.scaling import LEAST_RELEVANCE, relevance
 
 SHEET = FaultSheet(
     attributes=("hot", "place"),
@@ -94,3 +95,11 @@ def test_a_generator_given_more_columns_resumes_where_it_stopped():
     noise = [0.5] * 32
     before = old.generator(torch.tensor([*noise, 1, -1]))
     assert torch.allclose(new.generator(torch.tensor([*noise, 1, 7, -1])), before, atol=1e-6)
+
+
+def test_an_input_counts_by_its_variance_between_faults():
+    # The first input varies by 2 within a fault and 20/3 in all. Then noise, a constant and a gap.
+    one = np.array([[0, 0, 7, np.nan], [2, 2, 7, np.nan]])
+    other = np.array([[4, 2, 7, np.nan], [6, 0, 7, np.nan]])
+    assert relevance([one[:0], one, other]) == pytest.approx([0.7, LEAST_RELEVANCE, 1, 1])
+    assert relevance([one[:1], other[:1]]).tolist() == [1] * 4

@@ -21,17 +21,17 @@ LEAST_RELEVANCE = 0.02
 
 
 def are_few(frames: Floats) -> bool:
-    return len(frames) < FEW_SAMPLES_PER_INPUT * frames.shape[1]
+    return bool(len(frames) < FEW_SAMPLES_PER_INPUT * frames.shape[1])
 
 
 def relevance(groups: Sequence[Floats]) -> Floats:
     """The share of each input's variance that lies between groups, beyond what chance gives."""
     parts = [np.ma.masked_invalid(rows) for rows in groups if len(rows)]
-    every = np.ma.concatenate(parts)
-    within = np.ma.concatenate([rows - rows.mean(axis=0) for rows in parts]).var(axis=0)
+    every = np.ma.masked_invalid(np.vstack(groups))
     if len(every) == len(parts):
         return np.ones(every.shape[1])
-    unexplained = within / every.var(axis=0) * (len(every) - 1) / (len(every) - len(parts))
+    scatter = sum(rows.var(axis=0).filled(0) * len(rows) for rows in parts)
+    unexplained = scatter / (len(every) - len(parts)) / every.var(axis=0, ddof=1)
     share: Floats = (1 - unexplained).filled(1).clip(LEAST_RELEVANCE)
     return share
 
