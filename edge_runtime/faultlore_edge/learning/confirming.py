@@ -40,7 +40,7 @@ def doubts_about_health(knowledge: Knowledge, features: Floats) -> Iterator[str]
     """A false alarm that is really a fault would silence that fault."""
     matcher = knowledge.matcher
     matches = matcher.match(features)
-    for fault in np.flatnonzero(matcher.seen):
+    for fault in np.flatnonzero(matcher.seen).tolist():
         named = (matches.probabilities[:, fault] > 0.5) & ~matches.unknown
         if named.mean() > 0.5:
             yield (
