@@ -190,9 +190,8 @@ def overload(bench: Bench) -> Figures:
     rows = row_messages(USUAL, 0, bench.sized(150_000))
     with bench.gateway(USUAL) as gateway, bench.wire("nothing") as wire:
         wire.send(rows)
-        while (counters := gateway.counters())["messages"] < len(rows):
-            pass
-        shed = counters["shed"] // USUAL.sensors
+        wire.settle()
+        shed = gateway.counters()["shed"] // USUAL.sensors
         memory = megabytes(gateway.pid)
     yield f"{len(rows):,} rows at once", f"{shed:,} shed and counted; peak {memory:.0f} MB"
 

@@ -43,9 +43,9 @@ class Manifest(Strict):
     validation: Validation
     lessons: tuple[str, ...] = ()
     """Ids of gateway lessons that this export has already learned."""
-    stretches: dict[str, str] = {}
+    stretches: dict[str, str] = Field(default_factory=dict)
     """The fingerprint and label of each recorded stretch that it learned, so none counts twice."""
     keys: tuple[str, ...] = ()
     """Public keys that a new state folder starts by trusting."""
-    files: dict[ExportPath, str] = {}
+    files: dict[ExportPath, str] = Field(default_factory=dict)
     """SHA-256 of every other file of the export."""

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from faultlore_schemas.base import Strict
 from faultlore_schemas.names import name_key
 
@@ -22,7 +24,7 @@ class Description(Strict):
     """One row of the sheet."""
 
     name: str
-    cells: dict[str, str] = {}
+    cells: dict[str, str] = Field(default_factory=dict)
     """Attribute to value; flags hold YES or NO. A blank cell ("don't know") is absent."""
     signs: tuple[Sign, ...] = ()
     retired: bool = False

@@ -47,7 +47,7 @@ def test_each_bad_command_changes_nothing_and_gets_its_reason(site, tmp_path):
     with remote(site.url) as gateway:
         teach = describing(gateway, "intruder")
     ticket = fresh_ticket(site)
-    good, stranger = signed(teach, ticket), Signer(tmp_path / "stranger.pem")
+    good, stranger = signed(teach, ticket), Signer(tmp_path / "stranger.key")
     bad = [
         (b"\xff\x00", "not a signed command"),
         ("[" * 5000, "not a signed command"),
@@ -138,11 +138,11 @@ def test_a_key_is_revoked_on_every_asset_even_if_one_refuses(idle_site, faultlor
     (config := tmp_path / "gateway.toml").write_text(
         'assets = [{name="a"}, {name="b"}, {name="c"}]'
     )
-    site, key = idle_site.start("--config", config), Signer(tmp_path / "expert.pem").public_key
+    site, key = idle_site.start("--config", config), Signer(tmp_path / "expert.key").public_key
     site.command("keys", "add", key, "--name", "expert", "--may", "read", "--asset", "c", asset="b")
     listing = faultlore("keys", "list", "--state", site.state).stdout
     assert f"b: {key}  expert  may only read" in listing and listing.count(key) == 2
-    with remote(site.url, "b", Signer(tmp_path / "expert.pem")) as expert:
+    with remote(site.url, "b", Signer(tmp_path / "expert.key")) as expert:
         with pytest.raises(FaultloreError, match="permission 'teach'"):
             expert.ask(describing(expert, "hers"))
         done = faultlore("keys", "revoke", "expert", "--state", site.state, check=False)

@@ -24,7 +24,7 @@ CONNECT_SECONDS = 10
 
 class Workers(NamedTuple):
     fitter: Fitter
-    count: int
+    jobs: int
 
 
 class Outcome(NamedTuple):
@@ -106,7 +106,7 @@ def train_fleet(
             return Outcome(path, False, cause.removeprefix(f"{path}: "))
         return Outcome(path, True, f"export {export.id} written to {out / name}")
 
-    threads = ThreadPoolExecutor(workers.count)
+    threads = ThreadPoolExecutor(workers.jobs)
     try:
         jobs = [threads.submit(train_one, *plant) for plant in folder_names(plants).items()]
         yield from (job.result() for job in as_completed(jobs))

@@ -24,7 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--asset", metavar="NAME", help="default: the export's name")
     add("--config", metavar="FILE", type=Path, help="lists many assets, and maps other topics")
     add("--top", metavar="N", type=int, help="faults and sensors in a result (default: 5)")
-    add("--history-mb", metavar="MB", type=float, help="recent samples for `confirm` (default: 16)")
+    add(
+        "--history-mb", metavar="MB", type=float, help="kept for `confirm` (default: 8; cycles, 32)"
+    )
     add("--metrics", metavar="[HOST:]PORT", help="serve Prometheus metrics; on loopback by default")
     add_broker_arguments(parser)
 

@@ -18,8 +18,8 @@ from faultlore_schemas.gateway import AssetEntry, GatewayConfig
 
 MAX_ASSETS = 500
 """Each has a connection of its own, and `select` waits on 1,024 files at most."""
-HISTORY_MB = 16.0
-HISTORIES, BACKLOGS = 4, 2
+ROW_HISTORY_MB, CYCLE_HISTORY_MB, ALL_HISTORIES_MB = 8.0, 32.0, 64.0
+BACKLOGS = 2
 """However many assets there are, by default they share this many times what one would have."""
 
 log = logging.getLogger("faultlore")
@@ -40,7 +40,6 @@ def launches(given: AssetEntry, config: GatewayConfig, path: Path | None) -> lis
     entries = config.assets or (AssetEntry(),)
     if len(entries) > MAX_ASSETS:
         raise FaultloreError(f"{path}: one gateway serves {MAX_ASSETS} assets at most")
-    history_mb = HISTORY_MB * min(1, HISTORIES / len(entries))
     read, found = cache(Sealed.read), {}
     for entry in entries:
         if not (export := entry.export or given.export):
@@ -50,7 +49,9 @@ def launches(given: AssetEntry, config: GatewayConfig, path: Path | None) -> lis
         name = entry.name or given.name or sealed.manifest.name
         if name in found:
             raise FaultloreError(f"{path}: two assets are named {name!r}")
-        history = round((entry.history_mb or given.history_mb or history_mb) * 2**20)
+        cyclic = any(sensor.length > 1 for sensor in sealed.manifest.sensors)
+        usual = min(CYCLE_HISTORY_MB if cyclic else ROW_HISTORY_MB, ALL_HISTORIES_MB / len(entries))
+        history = round((entry.history_mb or given.history_mb or usual) * 2**20)
         top = entry.top or given.top or DEFAULT_TOP
         found[name] = Launch(name, folder, sealed, top, history, min(1, BACKLOGS / len(entries)))
     if given.name and given.name not in found:

@@ -25,7 +25,7 @@ from faultlore_schemas import commands
 from faultlore_schemas.errors import FaultloreError, blaming
 from faultlore_schemas.names import some_of
 
-ARCHIVE_HISTORIES = 4
+ARCHIVE_HISTORIES = 8
 """The archive on disk may be this many times the size of the history in memory."""
 
 

@@ -53,8 +53,8 @@ def train_many(args: argparse.Namespace) -> None:
 
     failures = 0
     with cluster_workers(args.cluster) if args.cluster else local_workers() as available:
-        workers = available._replace(count=args.jobs or available.count)
-        log.info("training %d plants, up to %d at a time", len(args.plants), workers.count)
+        workers = available._replace(jobs=args.jobs or available.jobs)
+        log.info("training %d plants, up to %d at a time", len(args.plants), workers.jobs)
         # Several plants' progress on one terminal could not be told apart.
         log.setLevel(logging.WARNING)
         for plant, succeeded, message in train_fleet(args.plants, args.out, workers, args.device):

@@ -73,7 +73,7 @@ def ticks(track: Track, span: slice, most: int, zone: tzinfo) -> dict[float, str
     if track.timed:
         clock = track.times[span]
         locator = AutoDateLocator(zone, minticks=max(most // 2, 1), maxticks=most)
-        locator.intervald |= dict.fromkeys([MINUTELY, SECONDLY], (1, 2, 5, 10, 15, 30))
+        locator.intervald |= {unit: [1, 2, 5, 10, 15, 30] for unit in (MINUTELY, SECONDLY)}
         with warnings.catch_warnings(action="ignore"):  # it warns when no interval fits well
             days = list(locator.tick_values(*(moment(int(t), zone) for t in clock[[0, -1]])))
         values = [round(num2date(day).timestamp() * 1e6) * 1000 for day in days]
