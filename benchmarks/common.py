@@ -14,10 +14,14 @@ TEP_ONSET = 160
 TEP_DESCRIBED = [f"d{number:02}" for number in range(1, 16)]
 
 
-def quick_requested(description: str | None) -> bool:
+def command_line(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--quick", action="store_true", help="a small run, as the tests use")
-    return parser.parse_args().quick
+    return parser
+
+
+def quick_requested(description: str | None) -> bool:
+    return command_line(description).parse_args().quick
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> Path:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import print_table, quick_requested
+from benchmarks.common import command_line, print_table
 from benchmarks.diagnosis_common import (
     Answers,
     calibration_error,
@@ -70,19 +70,21 @@ def run(seed: int, count: int = STAGES) -> Iterator[tuple[list[list[float]], lis
             yield [figures(right, stage) for right in methods], list(given.values())
 
 
-def main(quick: bool) -> None:
-    runs = [list(run(seed, 2 if quick else STAGES)) for seed in range(1 if quick else 5)]
-    means = np.mean([[methods for methods, _ in seed] for seed in runs], axis=0)
+def main(quick: bool, seed: int) -> None:
+    runs = [list(run(seed + n, 2 if quick else STAGES)) for n in range(1 if quick else 5)]
+    means = np.mean([[methods for methods, _ in split] for split in runs], axis=0)
     rows = [*zip(METHODS, means.mean(axis=0), strict=True)]
     rows += [(f"stage {number}", stage[0]) for number, stage in enumerate(means, 1)]
     print_table(
         ["", "seen", "unseen", "harmonic mean", "by class: seen", "unseen", "harmonic mean"],
         ([name, *x[:2], harmonic(*x[:2]), *x[2:], harmonic(*x[2:])] for name, x in rows),
     )
-    given = [one for seed in runs for _, stage in seed for one in stage]
+    given = [one for split in runs for _, stage in split for one in stage]
     print(f"calibration error {calibration_error(given):.1f} points")
     print(f"called unknown {percent(one.unknown for one in given):.1f}%")
 
 
 if __name__ == "__main__":
-    main(quick_requested(__doc__))
+    parser = command_line(__doc__)
+    parser.add_argument("--seed", type=int, default=0, help="the first split's seed")
+    main(**vars(parser.parse_args()))

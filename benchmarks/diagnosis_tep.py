@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.common import TEP, TEP_DESCRIBED, TEP_ONSET, print_table, quick_requested, tep_plant
+from benchmarks.common import TEP, TEP_DESCRIBED, TEP_ONSET, command_line, print_table, tep_plant
 from benchmarks.diagnosis_common import (
     Answers,
     calibration_error,
@@ -130,9 +130,11 @@ def by_fault(name: str, whole: Answers, splits: Sequence[Split]) -> list[object]
     return [name, percent([whole.right]), percent([whole.unknown]), delay, zero_shot]
 
 
-def main(quick: bool) -> None:
-    groups = [run_split(unseen) for unseen in GROUPS[: 1 if quick else None]]
-    triples = [run_split(random_triple(seed)) for seed in range(1 if quick else TRIPLES)]
+def main(quick: bool, seed: int, with_peers: bool) -> None:
+    groups = [run_split(unseen, with_peers) for unseen in GROUPS[: 1 if quick else None]]
+    triples = [
+        run_split(random_triple(seed + n), with_peers) for n in range(1 if quick else TRIPLES)
+    ]
     columns = ["zero-shot", "seen", "unseen", "harmonic mean"]
     for title, splits in ("four groups", groups), ("random triples", triples):
         print_table([title, *columns], ([name, *row] for name, row in accuracies(splits).items()))
@@ -154,4 +156,7 @@ def main(quick: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(quick_requested(__doc__))
+    parser = command_line(__doc__)
+    parser.add_argument("--seed", type=int, default=0, help="the first random triple's seed")
+    parser.add_argument("--no-peers", dest="with_peers", action="store_false", help="only ours")
+    main(**vars(parser.parse_args()))
