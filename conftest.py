@@ -1,6 +1,11 @@
 """`--no-skips` lets CI insist that the broker, browser and data tests really ran."""
 
+import os
+
 import pytest
+
+# Parallel workers would otherwise fight over the cores, each with a thread for every one.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def pytest_addoption(parser):

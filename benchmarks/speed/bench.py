@@ -58,9 +58,9 @@ class Bench:
         statuses.close()
 
     @contextmanager
-    def stock_paho(self, job: str) -> Iterator[int]:
+    def stock_paho(self, job: str, qos: int = 0) -> Iterator[int]:
         script = Path(__file__).with_name("stock_paho.py")
-        command = [sys.executable, script, str(self.broker.port), job]
+        command = [sys.executable, script, str(self.broker.port), job, str(qos)]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
             try:
                 process.stdout.readline()

@@ -67,17 +67,17 @@ def rows_under_backlog(bench: Bench) -> Figures:
 def one_value_a_message(bench: Bench) -> Figures:
     steps = bench.sized(2000)
     values, end = value_messages(USUAL, 0, steps, qos=1), message("sensors/plant/end", b"", 1)
-    ours, theirs = [], []
+    ours, theirs = [], {1: [], 0: []}
     for _ in range(REPEATS):
         with bench.gateway(USUAL) as gateway, bench.wire() as wire:
             ours.append(len(values) / work_off(gateway.pid, wire, values, steps)[0])
-        with bench.stock_paho("discard") as pid, bench.wire() as wire:
-            theirs.append(len(values) / work_off(pid, wire, [*values, end], 1)[0])
-    rate, baseline = median(ours), median(theirs)
-    yield (
-        "Values a second, QoS 1",
-        f"{rate:,.0f}; stock paho {baseline:,.0f}; {rate / baseline:.2f}×",
-    )
+        for qos, rates in theirs.items():
+            with bench.stock_paho("discard", qos) as pid, bench.wire() as wire:
+                rates.append(len(values) / work_off(pid, wire, [*values, end], 1)[0])
+    for qos, rates in theirs.items():
+        rate, baseline = median(ours), median(rates)
+        figures = f"{rate:,.0f}; stock paho {baseline:,.0f}; {rate / baseline:.2f}×"
+        yield f"Values a second, beside a subscriber at QoS {qos}", figures
 
 
 def round_trips(wire: Wire, rows: list[bytes], pause: float) -> str:
@@ -137,16 +137,18 @@ def command(bench: Bench, *arguments: object) -> subprocess.Popen:
 
 
 def peak_memory(bench: Bench) -> Figures:
-    """With the history full, after a lesson of each kind."""
+    """With the history full, and then after a lesson of each kind."""
     yield "Peak memory of the imports", f"{imports_alone()[1]:.0f} MB"
     for plant in (USUAL, Simulated(sensors=bench.sized(500))):
         count = bench.sized(2_500_000) // plant.sensors
         with bench.gateway(plant) as gateway, bench.wire() as wire:
             keep_up(wire, row_messages(plant, 0, count))
+            diagnosing = megabytes(gateway.pid)
             first, last = iso_times(times(count - 300, 300)[[0, -1]])
             assert command(bench, "confirm", "new", "--from", first, "--to", last).wait() == 0
             assert command(bench, "teach", "--retire", "fault 0", "--yes").wait() == 0
-            yield f"Peak memory, {plant.sensors} sensors", f"{megabytes(gateway.pid):.0f} MB"
+            figures = f"{diagnosing:.0f} MB; {megabytes(gateway.pid):.0f} MB after lessons"
+            yield f"Peak memory, {plant.sensors} sensors", figures
 
 
 def teaching_under_load(bench: Bench) -> Figures:

@@ -1,4 +1,4 @@
-"""The baselines, as a process: `stock_paho.py PORT republish|discard`."""
+"""The baselines, as a process: `stock_paho.py PORT republish|discard QOS`."""
 
 import json
 import sys
@@ -23,5 +23,5 @@ if __name__ == "__main__":
     client.message_callback_add("sensors/plant/end", lambda *_: client.publish(RESULTS))
     client.on_subscribe = lambda *_: print("ready", flush=True)
     client.connect("127.0.0.1", int(sys.argv[1]))
-    client.subscribe("sensors/plant/#", qos=1)
+    client.subscribe("sensors/plant/#", qos=int(sys.argv[3]))
     client.loop_forever()

@@ -83,6 +83,8 @@ def dispatch(arguments: Sequence[str]) -> int:
 
 
 def main() -> int:
+    # On matrices this small numpy's threads only spin, and their number changes the last digits.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     handler = logging.StreamHandler()
     handler.setFormatter(PlainText())
     log.addHandler(handler)

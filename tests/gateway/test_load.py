@@ -11,7 +11,7 @@ pytestmark = [needs_mosquitto, pytest.mark.skipif(sys.platform != "linux", reaso
 
 
 def test_a_flooded_asset_sheds_and_the_others_lose_nothing(tmp_path):
-    calm, flooded = gateway.many_assets(tmp_path, count=20, seconds=3)
+    calm, flooded = gateway.many_assets(tmp_path, count=60, seconds=3)
     assert flooded["results of the other assets, % of rows"] == 100
     assert calm["bytes written to disk"] == 0
     assert flooded["first asset's results"] > 0 and flooded["its samples counted as shed"] > 0

@@ -34,6 +34,12 @@ class Rows(NamedTuple):
     is_step: Bools | None = None
     """False for samples that came after their step's own: they are only held for later steps."""
 
+    def part(self, which: slice) -> "Rows":
+        flags = None if self.is_step is None else self.is_step[which]
+        return Rows(
+            self.times[which], self.numbers[which], self.rows[which], self.values[which], flags
+        )
+
 
 def levels_of(layout: Layout, values: Floats) -> Floats:
     """One number for each sensor and row: a scalar itself, or the mean of a cycle."""

@@ -90,7 +90,7 @@ class Intake:
         return self._assessed(limit) if self._backlog.steps else self._nothing
 
     def _assessed(self, limit: int) -> Steps:
-        if self._backlog.pop_restart():
+        while self._backlog.pop_restart():
             self._health.restart()
         return self._health.assess(self._backlog.pop(limit)) if self._backlog else self._nothing
 
