@@ -1,6 +1,7 @@
 """`faultlore score`."""
 
 import argparse
+import gc
 import sys
 from pathlib import Path
 
@@ -31,6 +32,7 @@ def run(args: argparse.Namespace) -> None:
     export = Export.open(args.export)
     export.read_files_with(file_options(args, export.manifest.reading))
     knowledge = knowing_sheet(export, export.knowledge, args.faults)
+    gc.set_threshold(20_000)  # results hold no cycles; searching them for some costs a tenth
     for path in args.files:
         recording = read_for(export, path)
         for results, events in score_recording(export, recording, knowledge, args.top):
