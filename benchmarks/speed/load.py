@@ -163,7 +163,8 @@ def teaching_under_load(bench: Bench) -> Figures:
                 time.sleep(0.05)
             assert teach.returncode == 0
         counters = gateway.counters()
-    outcome = f"{sent:,} rows sent, {counters['results']:,} results, {counters['shed']} shed"
+        assert counters["results"] >= sent
+    outcome = f"{sent:,} rows sent, {counters['shed']} values shed"
     yield f"{lessons} lessons under a feed that does not wait", outcome
 
 

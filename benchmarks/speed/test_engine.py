@@ -42,7 +42,8 @@ def time_rows(benchmark, export, plant, batch, fault=None):
         results, _ = engine.process(intake.take(time.time_ns()))
         return [to_json(result) for result in results]
 
-    diagnose(WARM_UP)
+    for _ in range(WARM_UP):
+        diagnose(1)
     results = benchmark.pedantic(diagnose, (batch,), rounds=rounds)
     assert len(results) == batch
     assert b'"ranking":[{' in results[-1]
