@@ -44,17 +44,17 @@ class Bench:
         return Wire(self.broker.port, topic)
 
     @contextmanager
-    def gateway(self, plant: Simulated, *options: object, assets: int = 1) -> Iterator["Served"]:
+    def gateway(self, plant: Simulated) -> Iterator["Served"]:
         export, statuses = self.export(plant), Listener(self.broker.url, ["faultlore/+/status"])
         began = time.perf_counter()
-        with GatewayProcess(self.broker.url, export, self.new_path("state"), *options) as gateway:
+        with GatewayProcess(self.broker.url, export, self.new_path("state")) as gateway:
             served = Served(gateway.process.pid, statuses)
-            while sum(status["online"] for status in served.statuses().values()) < assets:
+            while not served.status().get("online"):
                 assert gateway.process.poll() is None, gateway.log.read_text()
                 time.sleep(0.005)
             served.start_seconds = time.perf_counter() - began
             yield served
-        statuses.wait_until(lambda: not any(s["online"] for s in served.statuses().values()))
+        statuses.wait_until(lambda: not served.status()["online"])
         statuses.close()
 
     @contextmanager
@@ -76,20 +76,18 @@ class Served:
         self.pid, self._listener = pid, listener
         self.start_seconds = 0.0
 
-    def statuses(self) -> dict[str, dict]:
-        return {status["asset"]: status for status in self._listener.json()}
+    def status(self) -> dict:
+        return (self._listener.json() or [{}])[-1]
 
-    def counters(self, asset: str = "plant") -> dict[str, int]:
+    def counters(self) -> dict[str, int]:
         """From a status sent after this call, with nothing left waiting."""
-        before = self.statuses()[asset]
-        self._listener.wait_until(
-            lambda: (status := self.statuses()[asset]) != before and not status["backlog"]
-        )
-        return self.statuses()[asset]["counters"]
+        before = self.status()
+        self._listener.wait_until(lambda: (now := self.status()) != before and not now["backlog"])
+        return self.status()["counters"]
 
 
-def row_messages(plant: Simulated, first: int, count: int, asset: str = "plant") -> list[bytes]:
-    return [message(f"sensors/{asset}", row) for row in plant.rows(first, count)]
+def row_messages(plant: Simulated, first: int, count: int) -> list[bytes]:
+    return [message("sensors/plant", row) for row in plant.rows(first, count)]
 
 
 def keep_up(wire: Wire, messages: list[bytes], per_result: int = 1, steps: int = 100) -> None:

@@ -19,7 +19,7 @@ from benchmarks.speed.wire import Wire, message
 from faultlore_edge.core.steps import iso_times
 
 Figures = Iterator[tuple[str, str]]
-USUAL, SMALL = Simulated(), Simulated(sensors=10)
+USUAL = Simulated()
 REPEATS = 5
 
 
@@ -168,27 +168,6 @@ def teaching_under_load(bench: Bench) -> Figures:
     yield f"{lessons} lessons under a feed that does not wait", outcome
 
 
-def many_assets(bench: Bench) -> Figures:
-    names = ["plant", *(f"asset-{number}" for number in range(1, 1 + bench.sized(99)))]
-    config = bench.new_path("gateway.toml")
-    config.write_text("".join(f'[[assets]]\nname = "{name}"\n' for name in names))
-    steps, quiet = bench.sized(400), f"faultlore/{names[1]}/result"
-    feeds = zip(*(row_messages(SMALL, 0, steps, name) for name in names), strict=True)
-    flood = row_messages(SMALL, steps, bench.sized(500_000))
-    with bench.gateway(SMALL, "--config", config, assets=len(names)) as gateway:
-        with bench.wire("faultlore/+/result") as wire:
-            cpu = cpu_seconds(gateway.pid)
-            keep_up(wire, [row for step in feeds for row in step], steps=len(names))
-            cost = (cpu_seconds(gateway.pid) - cpu) / steps
-        figures = f"up in {gateway.start_seconds:.1f} s, {megabytes(gateway.pid):.0f} MB"
-        yield f"{len(names)} assets of 10 sensors", f"{figures}, {cost:.1%} of a core at 1 Hz each"
-        with bench.wire("nothing") as flooder, bench.wire(quiet) as wire:
-            flooder.send(flood)
-            trips = round_trips(wire, row_messages(SMALL, steps, bench.sized(100), names[1]), 0.01)
-            busy = gateway.statuses()["plant"]["backlog"] > 0
-        yield "Another asset, while one floods", trips + ("" if busy else " (the flood was over)")
-
-
 def overload(bench: Bench) -> Figures:
     rows = row_messages(USUAL, 0, bench.sized(150_000))
     with bench.gateway(USUAL) as gateway, bench.wire("nothing") as wire:
@@ -213,7 +192,7 @@ TESTS = {
     test.__name__: test
     for test in (
         *(rows_under_backlog, one_value_a_message, latency, idle, start_up, peak_memory),
-        *(teaching_under_load, many_assets, overload, soak),
+        *(teaching_under_load, overload, soak),
     )
 }
 

@@ -30,7 +30,7 @@ class Wire:
 
     def __init__(self, port: int, topic: str) -> None:
         self.heard = 0
-        self._mark, self._tail = topic.rpartition("+")[2].encode(), b""
+        self._mark, self._tail = topic.encode(), b""
         self._socket = socket.create_connection(("127.0.0.1", port))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._socket.setblocking(False)
