@@ -35,7 +35,7 @@ def sentence(result: Result) -> str:
         return f"Sensor {suspect} is {status}: check the instrument and its wiring first."
     where = where_to_look(result)
     if fault == UNKNOWN:
-        return f"This fault matches no description: inspect the machine, {where}."
+        return f"So far this matches no description: inspect the machine, {where}."
     best, *others = result["ranking"]
     name = best["fault"] + ("" if best["seen"] else " (matched by its description alone)")
     if suspect:
