@@ -179,13 +179,14 @@ def overload(bench: Bench) -> Figures:
 
 
 def soak(bench: Bench) -> Figures:
+    """Without the libraries' code, which the kernel drops and loads as it likes."""
     steps, memory = bench.sized(1925), []
     with bench.gateway(USUAL) as gateway, bench.wire() as wire:
         for lot in range(100):
             keep_up(wire, value_messages(USUAL, lot * steps, steps, qos=0), USUAL.sensors)
-            memory.append(megabytes(gateway.pid, "VmRSS"))
+            memory.append(megabytes(gateway.pid, "RssAnon"))
     marks = ", ".join(f"{memory[lot - 1]:.1f}" for lot in (25, 50, 75, 100))
-    yield f"Memory after each quarter of {100 * steps * USUAL.sensors:,} messages", f"{marks} MB"
+    yield f"Heap after each quarter of {100 * steps * USUAL.sensors:,} messages", f"{marks} MB"
 
 
 TESTS = {
