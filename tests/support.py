@@ -87,9 +87,13 @@ class Listener:
         client.reconnect_delay_set(0.05, 0.2)
         client.on_connect = lambda *_: client.subscribe([(t, 1) for t in topics or ["unused"]])
         client.on_subscribe = lambda *_: subscribed.set()
-        client.on_message = lambda _c, _d, m: self.messages.append(
-            Message(m.topic, m.payload, bool(m.retain))
-        )
+
+        def hear(_client, _data, m):
+            # The embedded broker also sends retained messages that were not asked for.
+            if any(mqtt.topic_matches_sub(topic, m.topic) for topic in topics):
+                self.messages.append(Message(m.topic, m.payload, bool(m.retain)))
+
+        client.on_message = hear
         host, port = url.removeprefix("mqtt://").split(":")
         client.connect(host, int(port))
         client.loop_start()
