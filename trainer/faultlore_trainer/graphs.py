@@ -74,9 +74,11 @@ def check_parity(
     inputs: Sequence[NDArray[Any]],
     expected: Sequence[NDArray[Any]],
     tolerance: float = 1e-3,
-) -> None:
-    """Refuse a model whose outputs under onnxruntime are not those of the trained original."""
-    for got, wanted in zip(Graph(model)(*inputs), expected, strict=True):
+) -> Graph:
+    """Load a model, and refuse it if its outputs are not those of the trained original."""
+    graph = Graph(model)
+    for got, wanted in zip(graph(*inputs), expected, strict=True):
         same_shape = got.shape == wanted.shape
         if not (same_shape and np.allclose(got, wanted, tolerance, tolerance, equal_nan=True)):
             raise FaultloreError(f"{name} differs from the trained model; nothing was written")
+    return graph

@@ -19,8 +19,13 @@ def listed(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
+def abnormal(result: Result) -> list[str]:
+    """The sensors that show trouble in their own score."""
+    return [s["name"] for s in result["sensors"] if (s["score"] or 0) >= SHOWS_FROM_SCORE]
+
+
 def where_to_look(result: Result) -> str:
-    if high := [s["name"] for s in result["sensors"] if (s["score"] or 0) >= SHOWS_FROM_SCORE]:
+    if high := abnormal(result):
         return f"starting from the abnormal {listed(high[:SENSORS_NAMED])}"
     if result["showing"]:
         return f"starting from the unexpected {listed(result['showing'][:SENSORS_NAMED])}"

@@ -59,7 +59,7 @@ class Excuses:
     def __init__(self, memory: Memory, columns: slice = slice(None)) -> None:
         self._columns = columns
         means, variances = memory.excuses[:, :, columns].transpose(1, 0, 2)
-        usual = (memory.counts @ memory.variances[:, columns] / max(memory.counts.sum(), 1)).clip(0)
+        usual = memory.counts @ memory.variances[:, columns] / max(memory.counts.sum(), 1)
         weights = 1 / (variances + EXCUSE_SLACK * (usual + usual.mean()) + TINY) / len(usual)
         self._weights = np.ascontiguousarray(np.hstack([weights, -2 * means * weights]).T)
         self._limits = EXCUSE_RADIUS - (means**2 * weights).sum(axis=1)

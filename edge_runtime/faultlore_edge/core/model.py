@@ -12,7 +12,7 @@ from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.matching import Matcher
 from faultlore_edge.core.memory import Memory
 from faultlore_edge.core.steps import Steps
-from faultlore_edge.core.windows import Lookback, trusted, unbroken_runs
+from faultlore_edge.core.windows import along_run, trusted, unbroken_runs
 from faultlore_schemas.manifest import EXTRACTOR_FILE, Manifest
 from faultlore_schemas.sheet import FaultSheet
 
@@ -58,9 +58,7 @@ class Model:
     def run_features(self, frames: Floats, onset: int = 0) -> Floats:
         """The features that the engine would rank along an unbroken run, from `onset` on."""
         settings = self.manifest.diagnosis
-        lookback = Lookback(settings.window, frames.shape[1])
-        blocks = np.split(frames, range(self.block, len(frames), self.block))
-        features = np.concatenate([self.extract(lookback.extend(block)) for block in blocks])
+        features = along_run(self.extract, settings.window, frames, self.block)
         return features[max(onset, settings.warm_up - 1) :]
 
     def features(self, steps: Steps, onset: int = 0) -> Floats:

@@ -1,6 +1,6 @@
 """From steps to the unbroken runs of frames that windows slide over."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import IntEnum
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -99,3 +99,12 @@ class Lookback:
         sequence = np.concatenate([self._recent, frames])
         self._recent = sequence[len(frames) :]
         return sequence
+
+
+def along_run(
+    extract: Callable[[Floats], Floats], window: int, frames: Floats, block: int
+) -> Floats:
+    """What `extract` makes of each frame's window in an unbroken run, `block` frames a call."""
+    lookback = Lookback(window, frames.shape[1])
+    parts = np.split(frames, range(block, len(frames), block))
+    return np.concatenate([extract(lookback.extend(part)) for part in parts])

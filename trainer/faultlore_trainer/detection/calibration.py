@@ -19,13 +19,13 @@ NEVER = 1e100
 
 
 def dense_calibration(
-    file: str, model: bytes, inputs: Floats, scaling: Scaling, limits: Limits, tolerance: float
+    file: str, graph: Graph, inputs: Floats, scaling: Scaling, limits: Limits, tolerance: float
 ) -> SensorCalibration:
     """Each step is judged by the one member that did not learn from it.
 
     A waveform's bands may be off by `tolerance` on top of what the record suggests.
     """
-    nll = _member_nll(model, inputs)
+    nll = _member_nll(graph, inputs)
     held_out = nll[np.arange(len(nll)), folds(len(nll))]
     scaled = map(scaling.scaled, _blocks(inputs))
     whole, level = np.hstack([((x[:, :-1] ** 2).sum(axis=1) / 2, x[:, -1]) for x in scaled])
@@ -42,10 +42,10 @@ def dense_calibration(
 
 
 def convolutional_calibration(
-    file: str, model: bytes, later_spectra: Floats, limits: Limits
+    file: str, graph: Graph, later_spectra: Floats, limits: Limits
 ) -> SensorCalibration:
     """A few late cycles say little about the next ones, so the NLL may also double."""
-    nll = _member_nll(model, later_spectra)
+    nll = _member_nll(graph, later_spectra)
     healthy = max(nll.mean(), LEAST_NLL)
     return _relative(file, healthy, nll, limits.energy(nll.mean(axis=1)) + healthy, 0.0)
 
@@ -71,6 +71,5 @@ def _blocks(inputs: Floats) -> list[Floats]:
     return np.split(inputs, range(BLOCK, len(inputs), BLOCK))
 
 
-def _member_nll(model: bytes, inputs: Floats) -> Floats:
-    graph = Graph(model)
+def _member_nll(graph: Graph, inputs: Floats) -> Floats:
     return np.concatenate([graph(block)[0] for block in _blocks(inputs)])

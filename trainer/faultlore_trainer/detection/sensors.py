@@ -9,6 +9,7 @@ import numpy as np
 
 from faultlore_edge.core.arrays import Floats
 from faultlore_edge.core.autoencoders import windows
+from faultlore_edge.core.graph import Graph
 from faultlore_edge.core.layout import Layout
 from faultlore_edge.core.smoothing import pace_of
 from faultlore_edge.core.watched import Watched
@@ -124,9 +125,10 @@ class SensorTrainer:
             log.warning("%s has too few healthy values in a row to be watched by itself", name)
             return FittedSensor(unwatched(file), model)
         probe = inputs[:PARITY_STEPS]
-        check_parity(f"the autoencoder of {name}", model, [probe], [torch_nll(ensemble, probe)])
+        expected = torch_nll(ensemble, probe)
+        graph = check_parity(f"the autoencoder of {name}", model, [probe], [expected])
         tolerance = self.tolerances[sensor]
-        calibration = dense_calibration(file, model, inputs, scaling, self.limits, tolerance)
+        calibration = dense_calibration(file, graph, inputs, scaling, self.limits, tolerance)
         return FittedSensor(calibration, model)
 
     def _convolutional(self, sensor: int) -> FittedSensor:
@@ -140,5 +142,5 @@ class SensorTrainer:
         earlier, later = np.split(spectra, [-max(2, round(CONVOLUTIONAL_HELD_OUT * len(spectra)))])
         options = train.autoencoder.convolutional
         model = fit_convolutional(earlier, options, train.seed, train.device)
-        calibration = convolutional_calibration(sensor_file(name), model, later, self.limits)
+        calibration = convolutional_calibration(sensor_file(name), Graph(model), later, self.limits)
         return FittedSensor(calibration, model)

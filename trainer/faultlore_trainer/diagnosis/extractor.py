@@ -11,7 +11,7 @@ from faultlore_edge.core.arrays import Floats
 from faultlore_edge.core.graph import Graph
 from faultlore_edge.core.model import BLOCK
 from faultlore_edge.core.signs import SYMPTOM_NOISE
-from faultlore_edge.core.windows import Lookback
+from faultlore_edge.core.windows import along_run
 from faultlore_trainer.graphs import GraphBuilder, onnx_type
 
 MAX_COMPARED, MAX_SYMPTOMS = 383, 128
@@ -34,9 +34,7 @@ class Extractor(NamedTuple):
 
 def run_features(graph: Graph, window: int, frames: Floats) -> Floats:
     """One row of features for each frame of an unbroken run."""
-    lookback = Lookback(window, frames.shape[1])
-    blocks = np.split(frames, range(BLOCK, len(frames), BLOCK))
-    return np.concatenate([graph(lookback.extend(block))[0] for block in blocks])
+    return along_run(lambda sequence: graph(sequence)[0], window, frames, BLOCK)
 
 
 def part(g: GraphBuilder, x: str, start: int, stop: int = END, axis: int = 0) -> str:

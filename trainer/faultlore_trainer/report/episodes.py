@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from faultlore_edge.core.arrays import Floats, Ints
-from faultlore_edge.core.events import SHOWS_FROM_SCORE
+from faultlore_edge.core.events import abnormal
 from faultlore_edge.core.layout import Layout
 from faultlore_schemas.names import UNKNOWN
 from faultlore_schemas.results import Result
@@ -74,8 +74,7 @@ class Episode:
     def sensors(self) -> list[str]:
         """Those that show the trouble, by their own score or else against the others."""
         result = self.typical
-        high = [s["name"] for s in result["sensors"] if (s["score"] or 0) >= SHOWS_FROM_SCORE]
-        named = filter(None, [result["suspect"], *(high or result["showing"])])
+        named = filter(None, [result["suspect"], *(abnormal(result) or result["showing"])])
         return list(dict.fromkeys(named))[:SENSORS_TRACED]
 
     def worth_tracing(self, sheet: FaultSheet, layout: Layout) -> list[int]:
