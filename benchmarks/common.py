@@ -4,6 +4,9 @@ import argparse
 import csv
 import json
 import os
+import resource
+import subprocess
+import sys
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from pathlib import Path
@@ -85,3 +88,13 @@ def print_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> N
     for row in chain([header, ["---"] * len(header)], rows):
         cells = [f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row]
         print("|", " | ".join(cells), "|", flush=True)
+
+
+def run_python(*arguments: object, **streams: object) -> resource.struct_rusage:
+    """What one Python process used. Raises if it fails."""
+    process = subprocess.Popen([sys.executable, *map(str, arguments)], **streams)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return usage

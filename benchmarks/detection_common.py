@@ -1,21 +1,18 @@
 """What the detection benchmarks share: an export from healthy arrays, and the engine's verdicts."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.common import TEP, tep_plant, write_plant
+from benchmarks.diagnosis_common import recorded, results_of
 from faultlore_edge.core.arrays import Bools, Floats
 from faultlore_edge.export import Export
-from faultlore_schemas.files import FileOptions
 from faultlore_schemas.results import Result
-from faultlore_trainer.recordings.reader import read_recording
 from faultlore_trainer.recordings.recording import Recording
-from faultlore_trainer.scoring import score_recording
 from faultlore_trainer.training import train
 
 
@@ -52,9 +49,8 @@ def trained_on_tep(extra: str = "") -> Export:
         return train(plant, Path(folder, "export"), keys=())
 
 
-@cache
 def tep_run(name: str, part: str = "test") -> Floats:
-    return read_recording(TEP / part / f"{name}.csv", FileOptions()).values
+    return recorded(TEP / part / f"{name}.csv").values
 
 
 def watched(export: Export, values: Floats, top: int = 1) -> Watch:
@@ -63,11 +59,7 @@ def watched(export: Export, values: Floats, top: int = 1) -> Watch:
     lengths = tuple(sensor.length for sensor in layout.sensors)
     bad = np.zeros((len(values), len(layout)), bool)
     recording = Recording(Path("values"), layout.names, lengths, None, values, bad)
-    return Watch([r for batch, _ in score_recording(export, recording, top=top) for r in batch])
-
-
-def percent(flags: Iterable[Bools]) -> float:
-    return 100 * float(np.concatenate(list(flags)).mean())
+    return Watch(results_of(export, recording, top=top))
 
 
 def episodes(alarm: Bools) -> int:

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import DATA, print_table, quick_requested
-from benchmarks.detection_common import percent, trained, watched
+from benchmarks.detection_common import trained, watched
+from benchmarks.diagnosis_common import percent
 
 USUAL = {"cooler": 100, "valve": 100, "pump": 0, "accumulator": 90}
 TRAINING_CYCLES, SAMPLES = 100, 60

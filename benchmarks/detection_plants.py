@@ -7,7 +7,8 @@ import numpy as np
 
 from benchmarks.awkward_plants import PLANTS, Trial
 from benchmarks.common import print_table, quick_requested
-from benchmarks.detection_common import delay, percent, trained, watched
+from benchmarks.detection_common import delay, trained, watched
+from benchmarks.diagnosis_common import percent
 
 SEEDS = range(9000, 9020)
 """The method was developed on other seeds."""

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.common import TEP_ONSET, print_table, quick_requested
-from benchmarks.detection_common import percent, tep_run, trained_on_tep, watched
+from benchmarks.detection_common import tep_run, trained_on_tep, watched
 from benchmarks.detection_tep import FAULTS, INVISIBLE
+from benchmarks.diagnosis_common import percent
 from faultlore_edge.core.arrays import Floats
 from faultlore_edge.export import Export
 

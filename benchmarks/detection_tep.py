@@ -12,7 +12,8 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import IsolationForest
 
 from benchmarks.common import TEP_ONSET, print_table, quick_requested
-from benchmarks.detection_common import delay, episodes, percent, tep_run, trained_on_tep, watched
+from benchmarks.detection_common import delay, episodes, tep_run, trained_on_tep, watched
+from benchmarks.diagnosis_common import percent
 from faultlore_edge.core.arrays import Bools, Floats
 from faultlore_edge.export import Export
 

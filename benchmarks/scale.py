@@ -3,14 +3,12 @@
 Needs 3.2 GB in the temporary folder.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.common import print_table, quick_requested, write_plant
+from benchmarks.common import print_table, quick_requested, run_python, write_plant
 from benchmarks.plant_files import fault_spans, write_wide
 
 SHEET = [("fault", "x", "y"), ("f0", 1, 0), ("f1", 0, 1), ("f2", 1, 1)]
@@ -25,11 +23,7 @@ class Cost(NamedTuple):
 
 
 def cost(*arguments: object) -> Cost:
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
+    usage = run_python(*arguments, stdout=sys.stderr)
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9)
 
 

@@ -18,6 +18,7 @@ from tests.support import Listener, Mosquitto
 
 RESULTS = "faultlore/plant/result"
 RUNTIME_IMPORTS = "import numpy, onnxruntime, paho.mqtt.client; from pydantic import BaseModel"
+STEPS_AHEAD = 100
 # With its stock queue of 1,000 the broker would drop a backlog rather than hand it over.
 BROKER_CONFIG = "allow_anonymous true\nmax_queued_messages 0\nset_tcp_nodelay true"
 
@@ -90,10 +91,10 @@ def row_messages(plant: Simulated, first: int, count: int) -> list[bytes]:
     return [message("sensors/plant", row) for row in plant.rows(first, count)]
 
 
-def keep_up(wire: Wire, messages: list[bytes], per_result: int = 1, steps: int = 100) -> None:
+def keep_up(wire: Wire, messages: list[bytes], per_result: int = 1) -> None:
     """Send as fast as results come back."""
-    for start in range(0, len(messages), per_result * steps):
-        lot, before = messages[start : start + per_result * steps], wire.heard
+    for start in range(0, len(messages), per_result * STEPS_AHEAD):
+        lot, before = messages[start : start + per_result * STEPS_AHEAD], wire.heard
         wire.send(lot)
         wire.wait_for(before + len(lot) // per_result)
 

@@ -1,8 +1,6 @@
 """Wall time of each command as a user runs it, beside what Python alone would take."""
 
-import os
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from itertools import cycle, islice
@@ -10,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import print_table, quick_requested, write_csv
+from benchmarks.common import print_table, quick_requested, run_python, write_csv
 from benchmarks.gateway_rig import variant
 from benchmarks.speed.bench import RUNTIME_IMPORTS, Bench, keep_up, new_bench, row_messages
 from benchmarks.speed.plants import Simulated, times
@@ -21,12 +19,8 @@ READ_CSV = "import pandas, sys; pandas.read_csv(sys.argv[1], parse_dates=['time'
 
 
 def timed(*arguments: object) -> str:
-    began, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
+    began = time.perf_counter()
+    usage = run_python(*arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     seconds = time.perf_counter() - began
     # A child's peak starts from this process's size, so it tells nothing of a light command.
     memory = f" ({usage.ru_maxrss / 1e6:.1f} GB)" if usage.ru_maxrss > 1e6 else ""

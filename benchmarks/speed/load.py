@@ -1,6 +1,5 @@
 """The gateway through a real mosquitto on loopback, beside stock paho clients."""
 
-import argparse
 import os
 import signal
 import subprocess
@@ -11,7 +10,7 @@ from statistics import median
 
 import numpy as np
 
-from benchmarks.common import print_table, write_csv
+from benchmarks.common import command_line, print_table, write_csv
 from benchmarks.gateway_rig import cpu_seconds, process_figure
 from benchmarks.speed.bench import RUNTIME_IMPORTS, Bench, keep_up, new_bench, row_messages
 from benchmarks.speed.plants import Simulated, times
@@ -198,9 +197,8 @@ TESTS = {
 }
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("--only", nargs="+", choices=TESTS, default=TESTS)
-    parser.add_argument("--quick", action="store_true", help="a fiftieth of the load")
     args = parser.parse_args()
     with new_bench(args.quick) as bench:
         print_table(["work", "measured"], (f for name in args.only for f in TESTS[name](bench)))

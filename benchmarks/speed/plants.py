@@ -49,8 +49,8 @@ class Simulated:
         values = 50 + drivers @ mixing + run.normal(0, 0.3, (count, self.sensors))
         return (values + (0 if fault is None else self.flags[fault] @ effects)).round(4)
 
-    def write_recording(self, path: Path, values: np.ndarray, first: int = 0) -> Path:
-        index = pd.Index(iso_times(times(first, len(values))), name="time")
+    def write_recording(self, path: Path, values: np.ndarray) -> Path:
+        index = pd.Index(iso_times(times(0, len(values))), name="time")
         pd.DataFrame(values, index, self.names).to_csv(path)
         return path
 
