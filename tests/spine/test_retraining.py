@@ -111,6 +111,12 @@ def test_a_replaced_sensor_is_learned_afresh(rig_export, tmp_path):
         train_from(rig_export, plant, tmp_path / "other", replaced=["oil"])
 
 
+def by_fault_name(manifest):
+    fields = manifest.model_dump(mode="json")
+    fields["sheet"]["faults"].sort(key=lambda row: row["name"])
+    return fields
+
+
 def test_pulled_lessons_reach_the_next_export_once(
     rig_plant, rig_export, shift, tmp_path, faultlore, broker, listen, start_gateway
 ):
@@ -140,6 +146,8 @@ def test_pulled_lessons_reach_the_next_export_once(
     same = train_from(full.folder, plant, tmp_path / "same")
     assert np.array_equal(same.knowledge.memory.P, full.knowledge.memory.P)
     assert sorted(same.knowledge.matcher.faults) == sorted(full.knowledge.matcher.faults)
+    # A renamed fault's row moves to the end of the sheet. Nothing else may differ.
+    assert by_fault_name(same.manifest) == by_fault_name(full.manifest)
 
     faultlore("deploy", full.folder, *gateway)
     results = listen("faultlore/demo-rig/result")
